@@ -1,6 +1,8 @@
-"""What a benchmark group reports."""
+"""What a benchmark group reports, and how it is measured."""
 
 import os
+import subprocess
+import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,3 +36,35 @@ def timed(function, *args, **kwargs):
     start = time.perf_counter()
     result = function(*args, **kwargs)
     return time.perf_counter() - start, result
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    cpu_seconds: float
+    peak_mb: float  # of the largest process
+
+
+# A child starts with its parent's peak memory, so a small process stands between.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+"""
+
+
+def run_command(*args):
+    """The `Cost` of ``anfis-fpga`` with these arguments, in a process of its own."""
+    command = [Path(sys.executable).with_name("anfis-fpga"), *map(str, args)]
+    done = subprocess.run(
+        [sys.executable, "-c", _LAUNCHER, *command], capture_output=True, text=True
+    )
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+    return Cost(*map(float, done.stdout.split()))
+
+
+def command_seconds(*args):
+    return run_command(*args).seconds

@@ -1,7 +1,5 @@
 """Seconds through the interfaces that users call, with the tools already installed."""
 
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -10,16 +8,11 @@ import numpy as np
 from scipy.interpolate import RegularGridInterpolator
 
 import anfis_fpga
-from benchmarks.figures import Figure, timed
+from benchmarks.figures import Figure, command_seconds, timed
 from benchmarks.models import irregular_model
 
 VECTORS = 10_000_000
 ROWS = 2_000_000
-
-
-def command_seconds(*args):
-    command = [Path(sys.executable).with_name("anfis-fpga"), *map(str, args)]
-    return timed(subprocess.run, command, check=True, capture_output=True)[0]
 
 
 def run():

@@ -27,8 +27,7 @@ from anfis_fpga.train.roaster.learn import fit_feedforward, learn
 from anfis_fpga.train.roaster.paper import policy
 from anfis_fpga.train.roaster.search import HEATER_STEP_LIMIT, Effort, tune_pid
 from anfis_fpga.train.threads import one_thread
-from benchmarks.figures import Figure
-from benchmarks.group_flow import command_seconds
+from benchmarks.figures import Figure, command_seconds
 
 SEEDS, TEST_SEED = range(5), 2025
 PID_EFFORT = Effort(generations=40, roasts=48)

@@ -10,8 +10,7 @@ import numpy as np
 
 import anfis_fpga
 from anfis_fpga.formats.table_writer import csv_blocks
-from benchmarks.figures import Figure, corpus, timed
-from benchmarks.group_flow import command_seconds
+from benchmarks.figures import Figure, command_seconds, corpus, timed
 
 FILES = [
     "climate_anfis_trimf",

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", ROOT / "bitstreams/README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "bitstreams/README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def test_links_lead_to_files():
