@@ -1,7 +1,6 @@
 """Running the YoWASP builds of Yosys, nextpnr and the bitstream packers."""
 
 import logging
-import subprocess
 import sys
 from collections.abc import Sequence
 from importlib import metadata
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from anfis_fpga import processes
 from anfis_fpga.errors import AnfisError
 from anfis_fpga.files import cache_dir
 
@@ -71,23 +71,10 @@ def _prepare(tool: str) -> None:
 def _run(tool: str, args: Sequence[str], cwd: Path) -> tuple[int, str]:
     module, function = (name.replace("-", "_") for name in (PACKAGES[tool], f"run_{tool}"))
     code = f"import sys, {module}; sys.exit({module}.{function}(sys.argv[1:]))"
+
+    def announce(line: str) -> None:
+        if line.startswith("Preparing to run"):
+            _log.info("Preparing %s for this computer: a minute or two, once only.", tool)
+
     # -P keeps files in `cwd` from being imported.
-    with subprocess.Popen(
-        [sys.executable, "-P", "-c", code, *args],
-        cwd=cwd,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        encoding="utf-8",
-        errors="replace",
-    ) as process:
-        assert process.stdout
-        try:
-            first = process.stdout.readline()
-            if first.startswith("Preparing to run"):
-                _log.info("Preparing %s for this computer: a minute or two, once only.", tool)
-            output = first + process.stdout.read()
-        except BaseException:
-            process.kill()
-            raise
-    return process.returncode, output
+    return processes.run([sys.executable, "-P", "-c", code, *args], cwd, on_line=announce)

@@ -4,15 +4,14 @@ Sources are copied and the compiler is called directly, since make cannot handle
 """
 
 import logging
-import os
 import re
-import subprocess
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
+from anfis_fpga import processes
 from anfis_fpga.errors import AnfisError
 from anfis_fpga.files import PathLike
 from anfis_fpga.sim import toolchain
@@ -112,8 +111,9 @@ def lint(path: PathLike) -> list[str]:
     command: _Command = [tools.verilator, "--lint-only", "-Wall", "--quiet"]
     command += ["--default-language", "1364-2005", f"./{source.name}"]
     with tempfile.TemporaryDirectory() as name:
-        result = _run(tools, command, _filled(Path(name), {source.name: source.read_bytes()}))
-    return _findings(result.stdout, "%") or ([_tail(result.stdout)] if result.returncode else [])
+        work = _filled(Path(name), {source.name: source.read_bytes()})
+        status, output = processes.run(command, work, env=tools.environment)
+    return _findings(output, "%") or ([_tail(output)] if status else [])
 
 
 def _compile(
@@ -160,11 +160,8 @@ def _compile(
         _call(tools, command, work, "the simulation does not compile")
         return work / "unit.o"
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        jobs = [
-            pool.submit(model),
-            *(pool.submit(runtime, *names) for names in _RUNTIME[: 2 + waves]),
-        ]
+    parts = [partial(runtime, *names) for names in _RUNTIME[: 2 + waves]]
+    with processes.meanwhile(model, *parts) as jobs:
         return [job.result() for job in jobs]
 
 
@@ -178,24 +175,11 @@ def _filled(folder: Path, contents: Mapping[str, bytes]) -> Path:
     return folder
 
 
-def _run(
-    tools: Toolchain, command: Sequence[PathLike], folder: Path
-) -> subprocess.CompletedProcess[str]:
-    return subprocess.run(
-        command,
-        cwd=folder,
-        env=tools.environment,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        errors="replace",
-    )
-
-
 def _call(tools: Toolchain, command: Sequence[PathLike], folder: Path, failure: str) -> None:
-    result = _run(tools, command, folder)
-    if result.returncode:
-        errors = _findings(result.stdout, "%Error|.*(?:error:|undefined reference)")
-        raise AnfisError(f"{failure}: {errors[0] if errors else _tail(result.stdout)}")
+    status, output = processes.run(command, folder, env=tools.environment)
+    if status:
+        errors = _findings(output, "%Error|.*(?:error:|undefined reference)")
+        raise AnfisError(f"{failure}: {errors[0] if errors else _tail(output)}")
 
 
 def _findings(output: str, start: str) -> list[str]:

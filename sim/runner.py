@@ -1,12 +1,10 @@
 """Running cocotb tests on Verilog under Verilator."""
 
 import os
-import subprocess
 import sys
 import tempfile
-import threading
-from collections import deque
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
@@ -14,6 +12,7 @@ from xml.etree import ElementTree
 from cocotb_tools import config
 from find_libpython import find_libpython
 
+from anfis_fpga import processes
 from anfis_fpga.errors import AnfisError
 from anfis_fpga.files import staged
 from anfis_fpga.limits import DEFAULT_SEED
@@ -48,21 +47,18 @@ def simulate(
         for file, content in (data or {}).items():
             (work / file).write_bytes(content)
         environment = _environment(rtl.top, modules, python_path, seed) | dict(env or {})
-        if waves is None:
-            status, tail = _run([program], work, environment, timeout_s, on_line)
-        else:
-            with staged(waves.parent) as scratch:
-                command: list[str | Path] = [
-                    program,
-                    "--trace",
-                    "--trace-file",
-                    scratch / waves.name,
-                ]
-                status, tail = _run(command, work, environment, timeout_s, on_line)
+        with ExitStack() as stack:
+            command: list[str | Path] = [program]
+            if waves:
+                scratch = stack.enter_context(staged(waves.parent))
+                command += ["--trace", "--trace-file", scratch / waves.name]
+            status, tail = processes.run(
+                command, work, env=environment, on_line=on_line, last_lines=15, timeout_s=timeout_s
+            )
         passed = _passed(work / "results.xml")
     if status or not passed:
         what = f"ended with status {status}" if status else "ran no tests"
-        raise AnfisError(f"the simulation of {rtl.top} {what}; its log ends:\n{tail}")
+        raise AnfisError(f"the simulation of {rtl.top} {what}; its log ends:\n{tail.rstrip()}")
     return passed
 
 
@@ -114,43 +110,6 @@ def _environment(
         "COCOTB_REWRITE_ASSERTION_FILES": " ".join(f"{m.split('.')[-1]}.py" for m in modules),
         "COCOTB_ANSI_OUTPUT": "0",
     }
-
-
-def _run(
-    command: Sequence[str | Path],
-    work: Path,
-    environment: Mapping[str, str],
-    timeout_s: float | None,
-    on_line: Callable[[str], None] | None,
-) -> tuple[int, str]:
-    """The exit status and the end of the log."""
-    tail: deque[str] = deque(maxlen=15)
-    with subprocess.Popen(
-        command,
-        cwd=work,
-        env=environment,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        encoding="utf-8",
-        errors="replace",
-    ) as process:
-
-        def expire() -> None:
-            tail.append(f"stopped at the time limit of {timeout_s} s\n")
-            process.kill()
-
-        watchdog = threading.Timer(timeout_s or threading.TIMEOUT_MAX, expire)
-        watchdog.start()
-        try:
-            for line in process.stdout or ():
-                tail.append(line)
-                if on_line:
-                    on_line(line.rstrip("\n"))
-            return process.wait(), "".join(tail).rstrip()
-        finally:
-            watchdog.cancel()
-            process.kill()
 
 
 def _passed(results: Path) -> tuple[str, ...]:

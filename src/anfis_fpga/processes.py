@@ -1,0 +1,93 @@
+"""Child processes that never outlive the run that started them, and jobs that run meanwhile."""
+
+import os
+import signal
+import subprocess
+import tempfile
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from pathlib import Path
+from typing import TypeVar
+
+from anfis_fpga.files import PathLike
+
+Result = TypeVar("Result")
+
+_WATCH_S = 0.05
+# One for each `meanwhile` block that this thread works for.
+_abandoned: ContextVar[tuple[threading.Event, ...]] = ContextVar("abandoned", default=())
+
+
+def run(
+    command: Sequence[PathLike],
+    cwd: Path,
+    *,
+    env: Mapping[str, str] = os.environ,
+    on_line: Callable[[str], None] | None = None,
+    last_lines: int | None = None,
+    timeout_s: float | None = None,
+) -> tuple[int, str]:
+    """A tool's exit status and what it printed, or the ``last_lines`` of that.
+
+    On an interruption or at the time limit, the tool's own children and temporary files go too.
+    """
+    lines: deque[str] = deque(maxlen=last_lines)
+    started, done, waiters = time.monotonic(), threading.Event(), _abandoned.get()
+    with (
+        tempfile.TemporaryDirectory(prefix="anfis-fpga-") as temporary,
+        subprocess.Popen(
+            command,
+            cwd=cwd,
+            env={**env, "TMPDIR": temporary},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            errors="replace",
+            process_group=0,
+        ) as process,
+    ):
+
+        def stop() -> None:
+            if process.returncode is None:
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
+
+        def watch() -> None:
+            while not done.wait(_WATCH_S):
+                if late := timeout_s and time.monotonic() - started > timeout_s:
+                    lines.append(f"stopped at the time limit of {timeout_s} s\n")
+                if late or any(waiter.is_set() for waiter in waiters):
+                    stop()
+                    break
+
+        try:
+            threading.Thread(target=watch, daemon=True).start()
+            for line in process.stdout or ():
+                lines.append(line)
+                if on_line:
+                    on_line(line.rstrip("\n"))
+            status = process.wait()
+        finally:
+            done.set()
+            stop()
+    if any(waiter.is_set() for waiter in waiters):
+        raise KeyboardInterrupt  # so that no caller takes the killed tool for a faulty one
+    return status, "".join(lines)
+
+
+@contextmanager
+def meanwhile(*jobs: Callable[[], Result]) -> Iterator[list[Future[Result]]]:
+    """Do each job in a thread. Leaving the block stops the tools that they `run`, and waits."""
+    abandoned = threading.Event()
+    waiters = (*_abandoned.get(), abandoned)
+    with ThreadPoolExecutor(initializer=_abandoned.set, initargs=(waiters,)) as pool:
+        try:
+            yield [pool.submit(job) for job in jobs]
+        finally:
+            abandoned.set()

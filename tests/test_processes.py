@@ -1,0 +1,46 @@
+import time
+from pathlib import Path
+
+import pytest
+
+from anfis_fpga import processes
+
+# Like a compiler's driver: a child does the work, with a temporary file.
+TOOL = ["sh", "-c", "sleep 60 & echo $! $(mktemp); wait"]
+
+
+def assert_gone(line):
+    pid, temporary = line.split(maxsplit=1)
+    assert not Path(temporary).exists()
+    for _ in range(500):
+        try:
+            if ") Z" in Path(f"/proc/{pid}/stat").read_text():
+                return
+        except OSError:
+            return
+        time.sleep(0.01)
+    pytest.fail("the tool's child lives on")
+
+
+def test_an_interruption_stops_the_tools_children(tmp_path):
+    def interrupt(line):
+        raise KeyboardInterrupt(line)
+
+    with pytest.raises(KeyboardInterrupt) as raised:
+        processes.run(TOOL, tmp_path, on_line=interrupt)
+    assert_gone(str(raised.value))
+
+
+def test_leaving_a_block_stops_the_tools_of_its_jobs_and_of_theirs(tmp_path):
+    lines = []
+
+    def outer():
+        with processes.meanwhile(lambda: processes.run(TOOL, tmp_path, on_line=lines.append)) as j:
+            return j[0].result()
+
+    with pytest.raises(ValueError), processes.meanwhile(outer) as (job,):
+        while not (lines or job.done()):
+            time.sleep(0.01)
+        raise ValueError
+    assert isinstance(job.exception(), KeyboardInterrupt)
+    assert_gone(lines[0])
