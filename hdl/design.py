@@ -4,6 +4,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from anfis_fpga.files import write_whole
 from anfis_fpga.formats.design import MODEL_FILE, Design, read_design, write_report
 from anfis_fpga.formats.model_file import save
@@ -20,6 +22,8 @@ _CONTROL_PORTS = {
     "out_valid": ("output", "the result is held until a clock with out_ready high"),
     "out_ready": ("input", "tie it high if results are always taken"),
 }
+# Of each input's range. They differ between inputs, so that swapped ports show.
+_EXAMPLE_SHARES = [[0, 1, 0.25, 0.75], [0.25, 0.75, 1, 0], [0.75, 0.125, 0, 1]]
 
 
 def write_design(
@@ -65,7 +69,7 @@ def write_design(
             "out_valid": component.o.valid,
             output: component.o.payload,
         },
-        header=_header(report),
+        header=[*_header(report), "", *_template(report), "", *_examples(fixed, report)],
     )
     write_whole(directory / f"{top}.v", text)
     save(model, directory / MODEL_FILE)
@@ -115,4 +119,33 @@ def _header(report: dict[str, Any]) -> list[str]:
         "",
         "Scaling: codes are two's complement, and value = offset + scale * code.",
         "For an input, code = round((value - offset) / scale), saturated to the word.",
+    ]
+
+
+def _template(report: dict[str, Any]) -> list[str]:
+    *others, last = (f".{name}({name})" for name in report["ports"])
+    return [
+        "Connect the ports by name, as their order is not fixed:",
+        f"  {report['top']} core (",
+        *(f"    {port}," for port in others),
+        f"    {last}",
+        "  );",
+    ]
+
+
+def _examples(fixed: FixedModel, report: dict[str, Any]) -> list[str]:
+    shares = np.array(_EXAMPLE_SHARES)[:, : len(fixed.inputs)]
+    variables = fixed.model.inputs
+    points = [v.low for v in variables] + shares * [v.span for v in variables]
+    # Codes are those of the values as printed.
+    points = np.vectorize(lambda value: float(f"{value:.12g}"))(points)
+    rows = [[*report["inputs"], report["output"]]]
+    samples = fixed.encode(points)
+    for point, codes, result in zip(points, samples, fixed.evaluate(samples), strict=True):
+        cells = [f"{code} ({value:.12g})" for code, value in zip(codes, point, strict=True)]
+        rows.append([*cells, f"{result} ({fixed.output.decode(result):.9g})"])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "Examples, as code (value). The core gives exactly these results:",
+        *("  " + "  ".join(map(str.ljust, row, widths)) for row in rows),
     ]

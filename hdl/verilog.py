@@ -19,6 +19,7 @@ _LINT_WAIVERS = {
     "UNUSEDSIGNAL": "fixed-point arithmetic drops low bits and spare sign bits on purpose",
     "PROCASSINIT": "registers have a power-up value, which FPGAs load with the bitstream",
     "DECLFILENAME": "the file is self-contained, so it holds the inner modules too",
+    "TIMESCALEMOD": "there are no delays, so the timescale of the design around it will do",
 }
 
 

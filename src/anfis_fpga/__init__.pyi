@@ -12,6 +12,7 @@ from .api.predict import predict as predict
 from .api.program import program as program
 from .api.query import query as query
 from .api.show import show as show
+from .api.simulate import simulate as simulate
 from .api.verify import verify as verify
 from .api.verilog import verilog as verilog
 from .errors import AnfisError as AnfisError
