@@ -92,7 +92,7 @@ def evaluation(file):
 def run():
     if not (folder := corpus()):
         return
-    anfis_fpga.predict(folder / "fis" / "matlab_tipper.fis", [5, 5])  # loads torch
+    anfis_fpga.predict(folder / "fis" / "matlab_tipper.fis", [5, 5])  # imports are not timed
     yield from conversions(folder / "fis")
     if shutil.which("fuzzylite"):
         yield from evaluation(folder / "fis" / "matlab_tipper.fis")

@@ -8,9 +8,9 @@ import pytest
 
 import anfis_fpga
 from anfis_fpga import AnfisError, fit, predict, quantise, read_rules
-from anfis_fpga.model.rules import rules_of
-from anfis_fpga.train.fuzzy.target import crossed
-from anfis_fpga.train.fuzzy.worst import hunt
+from anfis_fpga.model.fuzzy.of_model import rules_of
+from anfis_fpga.train.conversion.hunt import hunt
+from anfis_fpga.train.conversion.target import crossed
 from benchmarks.models import irregular_model
 from tests.rule_bases import GREENHOUSE, mamdani, words
 

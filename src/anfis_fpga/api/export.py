@@ -7,7 +7,8 @@ from anfis_fpga.errors import AnfisError
 from anfis_fpga.files import PathLike, write_whole
 from anfis_fpga.formats.fis_writer import fis_text
 from anfis_fpga.model import Model, quantise
-from anfis_fpga.model.rules import RuleBase, rules_of
+from anfis_fpga.model.fuzzy.of_model import rules_of
+from anfis_fpga.model.rules import RuleBase
 
 
 def export(source: Model | RuleBase | PathLike, path: PathLike, *, name: str | None = None) -> None:

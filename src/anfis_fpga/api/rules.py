@@ -15,10 +15,11 @@ from anfis_fpga.errors import AnfisError, located, nearest_hint
 from anfis_fpga.formats.rule_words import position_of
 from anfis_fpga.model import Floats, Model
 from anfis_fpga.model.accuracy import Accuracy
+from anfis_fpga.model.fuzzy.evaluate import Evaluator
 from anfis_fpga.model.rules import FuzzyVariable, RuleBase, place_in_words
 
 if TYPE_CHECKING:
-    from anfis_fpga.train.fuzzy.convert import Conversion
+    from anfis_fpga.train.conversion.convert import Conversion
 
 log = logging.getLogger(__name__)
 
@@ -37,11 +38,7 @@ class Fitted:
 def predict_rules(base: RuleBase, rows: Floats, default: float | None) -> Floats:
     """A column for each output. Where no rule fires it holds ``default``, or else NaN."""
     _check_default(default)
-
-    from anfis_fpga.train.fuzzy import FuzzySystem
-    from anfis_fpga.train.fuzzy.target import outputs_at
-
-    values = outputs_at(FuzzySystem(base), np.asarray(rows, dtype=np.float64))
+    values = Evaluator(base)(rows)
     silent = np.isnan(values) & ~np.isnan(rows).any(axis=1, keepdims=True)
     if default is not None:
         return np.where(silent, default, values)
@@ -79,7 +76,7 @@ def fit_output(
         part = base.part(index, _inputs(base, index, inputs))
         shape = mf_shape(mf_counts(mfs), [variable.name for variable in part.inputs])
 
-        from anfis_fpga.train.fuzzy.convert import Tolerance, convert
+        from anfis_fpga.train.conversion.convert import Tolerance, convert
 
         wanted = Tolerance(amount, is_share)
         found = convert(

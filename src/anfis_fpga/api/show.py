@@ -11,7 +11,9 @@ from anfis_fpga.files import PathLike, write_whole
 from anfis_fpga.formats.rule_words import methods_in_words, rule_in_words, variable_in_words
 from anfis_fpga.model import Model
 from anfis_fpga.model.accuracy import accuracy_in_words
-from anfis_fpga.model.rules import FUNCTIONS, RuleBase, rules_of
+from anfis_fpga.model.fuzzy.evaluate import Evaluator, membership
+from anfis_fpga.model.fuzzy.of_model import rules_of
+from anfis_fpga.model.rules import FUNCTIONS, RuleBase
 
 if TYPE_CHECKING:
     from anfis_fpga.report.page import Plot
@@ -59,20 +61,16 @@ def _plots(system: Model | RuleBase) -> list["Plot"]:
     if isinstance(system, Model):
         return [model_plots.memberships(system), model_plots.surfaces(system)]
 
-    from anfis_fpga.train.fuzzy import FuzzySystem
-    from anfis_fpga.train.fuzzy.target import outputs_at
-
-    fuzzy, curves = FuzzySystem(system), []
-    for index, variable in enumerate((*system.inputs, *system.outputs)):
+    evaluate, curves = Evaluator(system), []
+    for variable in system.variables:
         if variable.terms and variable.terms[0].shape not in FUNCTIONS:
             x = np.union1d(np.linspace(variable.low, variable.high, 400), variable.corners)
-            degrees = [fuzzy.membership(index, term, x) for term in range(len(variable.terms))]
-            curves.append((variable, x, degrees))
+            curves.append((variable, x, [membership(term, x) for term in variable.terms]))
     plots = [rule_plots.terms(curves)]
     for index, output in enumerate(system.outputs):
 
         def function(x: np.ndarray, column: int = index) -> np.ndarray:
-            return outputs_at(fuzzy, x)[:, column]
+            return evaluate(x)[:, column]
 
         shown = system.inputs_of(index)[:4] or [0]
         plots.append(rule_plots.surfaces(function, system.inputs, output, shown))

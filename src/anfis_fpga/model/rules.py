@@ -1,16 +1,15 @@
-"""A fuzzy rule base as plain data. `anfis_fpga.train.fuzzy` evaluates and trains it.
+"""A fuzzy rule base as plain data. `anfis_fpga.model.fuzzy` evaluates it.
 
 Shapes, their parameters and the methods have the names and order of a ``.fis`` file.
 """
 
-import itertools
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from anfis_fpga.errors import AnfisError, nearest_hint
-from anfis_fpga.model.pwm import Model, Variable
+from anfis_fpga.model.pwm import Variable
 
 # Each shape's parameters.
 SHAPES = {
@@ -69,6 +68,15 @@ class Term:
             raise AnfisError(f"{given}; put its corners in rising order")
         if ("width", 0) in zip(meanings, self.params, strict=False):
             raise AnfisError(f"{given}; give it a width other than 0")
+
+    @property
+    def support(self) -> tuple[float, float]:
+        """The membership is 0 outside these."""
+        meanings = SHAPES[self.shape]
+        return (
+            min(self.params) if "left" in meanings else -math.inf,
+            max(self.params) if "right" in meanings else math.inf,
+        )
 
 
 @dataclass(frozen=True)
@@ -162,6 +170,10 @@ class RuleBase:
             check_clauses(rule.conclusions, self.outputs)
 
     @property
+    def variables(self) -> tuple[FuzzyVariable, ...]:
+        return (*self.inputs, *self.outputs)
+
+    @property
     def kind(self) -> str:
         if self.defuzzification == "lmom":
             return "ARIC"
@@ -198,49 +210,6 @@ class RuleBase:
             outputs=(replace(variable, terms=terms),),
             rules=tuple(rules),
         )
-
-
-def rules_of(model: Model) -> RuleBase:
-    """The Sugeno system that a model is: triangles, product AND, and one constant a rule."""
-    inputs = []
-    for variable, knots in zip(model.inputs, model.knots, strict=True):
-        peaks = knots.tolist()
-        # Shoulders, so that a tool that does not clamp its inputs gives the same values.
-        left, right = peaks[0] - 1000 * variable.span, peaks[-1] + 1000 * variable.span
-        corners = [
-            (left, left, *peaks[:2]),
-            *zip(peaks, peaks[1:], peaks[2:], strict=False),
-            (*peaks[-2:], right, right),
-        ]
-        terms = tuple(
-            Term(f"near {name}", "trimf" if len(shape) == 3 else "trapmf", shape)
-            for name, shape in zip(_told_apart(peaks), corners, strict=True)
-        )
-        inputs.append(
-            FuzzyVariable(variable.name, variable.low, variable.high, variable.unit, terms)
-        )
-    output, values = model.output, model.consequents.ravel().tolist()
-    decimals = max(0, 4 - math.floor(math.log10(output.span)))
-    constants = tuple(Term(f"{value:z.{decimals}f}", "constant", (value,)) for value in values)
-    cells = itertools.product(
-        *([Clause(axis, term) for term in range(count)] for axis, count in enumerate(model.shape))
-    )
-    return RuleBase(
-        tuple(inputs),
-        (FuzzyVariable(output.name, output.low, output.high, output.unit, constants),),
-        tuple(Rule(cell, (Clause(0, number),)) for number, cell in enumerate(cells)),
-        and_method="prod",
-        or_method="probor",
-        implication="prod",
-        aggregation="sum",
-        defuzzification="wtaver",
-    )
-
-
-def _told_apart(values: list[float]) -> list[str]:
-    """The values to four digits, or to as many more as tell them apart."""
-    attempts = ([f"{value:z.{digits}g}" for value in values] for digits in range(4, 18))
-    return next(texts for texts in attempts if len(set(texts)) == len(values))
 
 
 def check_method(setting: str, method: str) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 
 from anfis_fpga import limits
 from anfis_fpga.model import Floats, Ints
-from anfis_fpga.train.fuzzy.target import Jump, Target, subdivided
+from anfis_fpga.train.conversion.target import Jump, Target, subdivided
 
 _EVEN_PLACES = 1024  # shared among the inputs
 _MOST_PLACES = 2500

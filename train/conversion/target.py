@@ -1,36 +1,21 @@
 """A rule base as a function that a core can follow: defined everywhere, with its jumps known."""
 
-import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from anfis_fpga.errors import AnfisError
-from anfis_fpga.model import Floats, Ints
+from anfis_fpga.model import Floats, Ints, Model
+from anfis_fpga.model.fuzzy.evaluate import Evaluator
 from anfis_fpga.model.port import Port
 from anfis_fpga.model.rules import FuzzyVariable, RuleBase
-from anfis_fpga.train.fuzzy.system import FuzzySystem
 
 Mask = NDArray[np.bool_]
 
-_NUDGE = 1e-10  # of a range: less than a code of the longest word
 _JUMP_ZONE = 1e-3  # of a range
-
-
-def outputs_at(system: FuzzySystem, x: Floats) -> Floats:
-    """Like ``system.predict``, but a mere point or edge with no rule takes the value beside it."""
-    values, inputs = system.predict(x), system.base.inputs
-    low, high = np.array([(variable.low, variable.high) for variable in inputs]).T
-    signs = [*itertools.islice(itertools.product((1, -1), repeat=len(inputs)), 15), -1]
-    for sign in signs:
-        if not len(empty := np.flatnonzero(np.isnan(values).any(axis=1))):
-            break
-        beside = system.predict(x[empty].clip(low, high) + _NUDGE * (high - low) * sign)
-        values[empty] = np.where(np.isnan(values[empty]), beside, values[empty])
-    return values
 
 
 def subdivided(places: Floats, parts: int) -> Floats:
@@ -102,11 +87,13 @@ class Target:
     grid can follow it all the way in, so the points close to it are not judged.
     """
 
-    def __init__(self, base: RuleBase, input_bits: int, default: float | None) -> None:
-        self.base, self.default = base, default
+    def __init__(
+        self, base: RuleBase, input_bits: int, output_bits: int, default: float | None
+    ) -> None:
+        self.base, self.default, self._bits = base, default, (input_bits, output_bits)
         self.scales = [Scale(variable, input_bits) for variable in base.inputs]
         self.jumps: list[Jump] = []
-        self._system = FuzzySystem(base)
+        self._rules = Evaluator(base)
 
     def __call__(self, x: Floats) -> Floats:
         if self.jumps:
@@ -117,7 +104,7 @@ class Target:
         return self.exactly(x)
 
     def exactly(self, x: Floats) -> Floats:
-        values = outputs_at(self._system, x)[:, 0]
+        values = self._rules(x)[:, 0]
         if (empty := np.isnan(values)).any():
             if self.default is None:
                 raise AnfisError(
@@ -127,10 +114,29 @@ class Target:
             values[empty] = self.default
         return values
 
+    def rounded(self, x: Floats) -> Floats:
+        """``x`` as the core's inputs hold it."""
+        ports = [scale.port for scale in self.scales]
+        return np.column_stack([p.decode(p.encode(v)) for p, v in zip(ports, x.T, strict=True)])
+
+    def model(self, knots: Sequence[Floats], values: Floats) -> Model:
+        """``values`` start with those on the grid. The stated range widens to hold them all."""
+        output = self.base.outputs[0].plain
+        slack = 1e-12 * output.span
+        output = replace(
+            output,
+            low=output.low if values.min() > output.low - slack else values.min(),
+            high=output.high if values.max() < output.high + slack else values.max(),
+        )
+        shape = [len(axis) for axis in knots]
+        consequents = values[: math.prod(shape)].reshape(shape).clip(output.low, output.high)
+        inputs = tuple(variable.plain for variable in self.base.inputs)
+        return Model(inputs, output, tuple(knots), consequents, *self._bits)
+
     def find_poles(self, step: float, rng: np.random.Generator) -> None:
         """Note the corners around which the value differs by over ``step`` within one orthant."""
         nodes = combinations([scale.corners for scale in self.scales], 100_000, rng)
-        nodes = nodes[np.isnan(self._system.predict(nodes)[:, 0])][:2000]
+        nodes = nodes[np.isnan(self._rules.strictly(nodes)[:, 0])][:2000]
         count, spans = len(self.scales), [variable.span for variable in self.base.inputs]
         signs, slants = crossed([np.array([-1.0, 1.0])] * count), 1 + 99 * np.eye(count)
         probes = nodes[:, None, None] + 1e-9 * signs[:, None] * slants * spans
@@ -147,7 +153,7 @@ class Target:
             [s.beside(s.poles, v) for s, v in zip(self.scales, x.T, strict=True)]
         )
         moved, close = np.where(np.isnan(poles), x, poles), (~np.isnan(poles)).sum(axis=1) >= 2
-        close[close] = np.isnan(self._system.predict(moved[close])[:, 0])
+        close[close] = np.isnan(self._rules.strictly(moved[close])[:, 0])
         return moved, close
 
     def judged(self, x: Floats) -> Mask:
@@ -165,7 +171,7 @@ class Target:
             places = np.union1d(subdivided(self.scales[axis].corners, 16), point[axis])
             line = np.tile(point, (len(places), 1))
             line[:, axis] = places
-            fires = ~np.isnan(self._system.predict(line)[:, 0])
+            fires = ~np.isnan(self._rules.strictly(line)[:, 0])
             stretch = np.cumsum(fires)  # the same number all along one gap
             low, high = places[~fires & (stretch == stretch[places == point[axis]])][[0, -1]]
             parts.append(f"{variable.name} is {low:.6g} to {high:.6g}")

@@ -1,4 +1,8 @@
+import copy
 import math
+import pickle
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -8,10 +12,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from anfis_fpga import AnfisError, predict, read_rules
-from anfis_fpga.model.rules import METHODS, S_NORMS, SHAPES, T_NORMS
+from anfis_fpga.model.fuzzy.evaluate import Evaluator, membership
+from anfis_fpga.model.fuzzy.of_model import rules_of
+from anfis_fpga.model.fuzzy.operators import MEMBERSHIPS, NORMS, defuzzify
+from anfis_fpga.model.rules import METHODS, S_NORMS, SHAPES, T_NORMS, Term
 from anfis_fpga.train.fuzzy import FuzzySystem
-from anfis_fpga.train.fuzzy.operators import MEMBERSHIPS, NORMS, defuzzify
-from tests.rule_bases import mamdani, words
+from benchmarks.models import irregular_model
+from tests.rule_bases import GREENHOUSE, mamdani, words
 
 
 def sigmoid(z):
@@ -38,8 +45,12 @@ BY_HAND = [
 
 @pytest.mark.parametrize(("shape", "params", "points"), BY_HAND)
 def test_shapes_have_their_values_and_finite_gradients(shape, params, points):
+    term, x = Term("t", shape, params), np.array(list(points), dtype=float)
+    assert membership(term, x) == pytest.approx(list(points.values()), abs=1e-12)
+    outside = np.nextafter(term.support, [-np.inf, np.inf])
+    assert not membership(term, outside[np.isfinite(outside)]).any()
     params = torch.tensor(params, dtype=torch.float64, requires_grad=True)
-    degrees = MEMBERSHIPS[shape](torch.tensor(list(points), dtype=torch.float64), *params)
+    degrees = MEMBERSHIPS[shape](torch, torch.tensor(x), *params)
     assert degrees.tolist() == pytest.approx(list(points.values()), abs=1e-12)
     degrees.sum().backward()
     assert params.grad.isfinite().all()
@@ -51,10 +62,10 @@ def test_every_shape_is_checked():
 
 @given(st.integers(0, 64), st.integers(0, 64))
 def test_each_or_is_the_dual_of_its_and(a, b):
-    a, b = torch.tensor([a / 64, b / 64], dtype=torch.float64)
+    a, b = np.array([a / 64, b / 64])
     for t_norm, s_norm in zip(T_NORMS, S_NORMS, strict=True):
-        assert NORMS[t_norm](a, torch.ones_like(a)) == pytest.approx(a)
-        assert NORMS[s_norm](a, b) == pytest.approx(1 - NORMS[t_norm](1 - a, 1 - b))
+        assert NORMS[t_norm](np, a, np.ones_like(a)) == pytest.approx(a)
+        assert NORMS[s_norm](np, a, b) == pytest.approx(1 - NORMS[t_norm](np, 1 - a, 1 - b))
 
 
 @pytest.mark.parametrize(
@@ -68,9 +79,10 @@ def test_each_or_is_the_dual_of_its_and(a, b):
         ("lom", 3),
     ],
 )
-def test_defuzzifiers(method, value):
-    sets = torch.tensor([[0, 1, 0.25, 1, 0.5], [0] * 5])
-    result = defuzzify(method, sets, torch.arange(5.0), default=-1)
+@pytest.mark.parametrize("xp", [np, torch])
+def test_defuzzifiers(xp, method, value):
+    sets = xp.asarray([[0, 1, 0.25, 1, 0.5], [0] * 5]).T
+    result = defuzzify(xp, method, sets, xp.arange(5.0), default=-1)
     assert result.tolist() == pytest.approx([value, -1])
 
 
@@ -110,9 +122,10 @@ def test_rules_that_share_a_conclusion_aggregate_one_by_one(implication, aggrega
     system, x = FuzzySystem(base), torch.tensor([[3.0, 5.0]])
     points, total = np.linspace(0, 10, 101), torch.zeros(101)
     for rule, strength in zip(base.rules, system.strengths(x)[0].detach(), strict=True):
-        term = torch.tensor(system.membership(2, rule.conclusions[0].term, points))
-        total = NORMS[aggregation](total, NORMS[implication](strength, term))
+        term = torch.tensor(membership(base.outputs[0].terms[rule.conclusions[0].term], points))
+        total = NORMS[aggregation](torch, total, NORMS[implication](torch, strength, term))
     assert system(x).item() == pytest.approx(np.average(points, weights=total))
+    assert predict(base, x.numpy()) == pytest.approx(system(x).item())
 
 
 @pytest.mark.parametrize(
@@ -127,13 +140,43 @@ def test_gradients_match_finite_differences(methods):
 
 def test_a_trained_system_becomes_a_rule_base():
     system, x = FuzzySystem(mamdani()), np.array([[8.0, 9.0]])
-    before = system.predict(x)
+    before = predict(mamdani(), x)
     with torch.no_grad():
         system.values[system.slot("y", "high")] -= 1
     assert system.to_rule_base().outputs[0].terms[2].params == (5, 7, 9)
-    assert predict(system.to_rule_base(), x) == system.predict(x) < before
+    assert predict(system.to_rule_base(), x) == pytest.approx(system(torch.tensor(x)).item())
+    assert predict(system.to_rule_base(), x) < before
     with pytest.raises(AnfisError, match="did you mean 'y is high'"):
         system.slot("y", "hihg")
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_a_system_can_be_copied_and_saved_like_any_module(dtype):
+    system, x = FuzzySystem(read_rules(GREENHOUSE), dtype), torch.tensor([[25.0, 70.0]])
+    for twin in (copy.deepcopy(system), pickle.loads(pickle.dumps(system))):
+        assert twin(x).dtype == dtype and torch.equal(twin(x), system(x))
+
+
+@pytest.mark.parametrize("defuzzification", ["wtaver", "wtsum"])
+def test_leaving_out_silent_rules_changes_no_value(defuzzification):
+    base = rules_of(irregular_model((12, 20)))
+    far, *grid = base.rules[:-100]  # no rule fires in the rest
+    negated = replace(far, conditions=tuple(replace(c, negated=True) for c in far.conditions))
+    low, high = np.array([(v.low, v.high) for v in base.inputs]).T
+    x = np.random.default_rng(0).uniform(low, high, (20_000, 2))
+    for rule in (far, negated, replace(far, connective="or")):
+        base = replace(base, rules=(rule, *grid), defuzzification=defuzzification)
+        with torch.no_grad():
+            every_rule = FuzzySystem(base)(torch.tensor(x))
+        np.testing.assert_allclose(Evaluator(base).strictly(x), every_rule, atol=1e-9)
+
+
+def test_predicting_and_fitting_leave_torch_unloaded():
+    script = """import sys, anfis_fpga
+anfis_fpga.predict(sys.argv[1], [20, 50])
+anfis_fpga.fit(sys.argv[1], output="mister", mfs=3)
+assert "torch" not in sys.modules"""
+    subprocess.run([sys.executable, "-c", script, GREENHOUSE], check=True)
 
 
 def test_inputs_clamp_and_missing_values_give_nan():
@@ -163,7 +206,7 @@ def test_agrees_with_fuzzylite(corpus):
             cases = [(base, 0.011), (replace(base, outputs=strips, samples=100), left)]
         spans = [variable.span for variable in base.outputs]
         for system, share in cases:
-            values = FuzzySystem(system).predict(x)
+            values = Evaluator(system).strictly(x)
             np.testing.assert_allclose(
                 values / spans, expected / spans, 0, share, err_msg=file.name
             )
