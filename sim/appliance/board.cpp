@@ -51,6 +51,10 @@ extern "C" void board_hang(Board* board) {
     *static_cast<CData*>(board->variable("cpu_state").datap()) = 0x80;  // PicoRV32's trap state
 }
 
+extern "C" int board_fault(Board* board) {
+    return *static_cast<CData*>(board->variable("report__fault").datap());
+}
+
 // Gives the count of bytes put in `received`. With `timeless`, the tick's divider stands still.
 extern "C" long board_run(Board* board, Pins* pins, long clocks, int timeless, char* received) {
     Vtop& top = board->top;

@@ -21,6 +21,7 @@ _HARNESS = Path(__file__).with_suffix(".cpp")
 _REACHED = """`verilator_config
 public_flat_rw -module "*" -var "tick_count"
 public_flat_rw -module "picorv32" -var "cpu_state"
+public_flat_rd -module "*" -var "report__fault"
 """
 
 
@@ -96,6 +97,11 @@ class Board:
 
     def hang_cpu(self) -> None:
         self._library.board_hang(self._board)
+
+    @property
+    def latched_fault(self) -> Fault:
+        """From inside the design, so that asking disturbs neither the host nor the clock."""
+        return Fault(self._library.board_fault(self._board))
 
     def blinked_fault(self) -> Fault:
         """The fault as a user reads it off the LED: the longest run of blinks in 15 s."""

@@ -84,7 +84,10 @@ class Server:
         rig.run(STEP_S)
         if self._armed != (armed := rig.armed):
             self._armed = armed
-            state = "armed" if armed else "disarmed; STATUS gives the cause, and `arm` re-arms"
+            cause = (
+                f" by fault {fault}, {fault.words}" if (fault := rig.board.latched_fault) else ""
+            )
+            state = "armed" if armed else f"disarmed{cause}; `arm` re-arms"
             _log.warning("At %.0f s the roaster is %s", self.time_s, state)
         return self.time_s - before_s
 

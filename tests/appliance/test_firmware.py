@@ -65,7 +65,7 @@ def test_text_inside_a_frame_is_not_obeyed(rig):
     assert rig.board.take().count(b"\xc0") == 4 and status(rig) == "armed: idle"
 
 
-@pytest.mark.parametrize("stop", ["PID;OFF", "OT1;0", "q7PID;OFF"])
+@pytest.mark.parametrize("stop", ["PID;OFF", "OT1;0", "PID;SV;15PID;OFF", "7;" * 99 + "OT1;0"])
 def test_a_stop_cuts_the_heat_and_forgets_the_roast(rig, stop):
     rig.ask("UNITS;F", "PID;LIMIT;0;80", "PID;SV;400.0", "PID;ON", "OT1;10")
     rig.run(2)

@@ -26,7 +26,7 @@ from anfis_fpga.sim.roaster import Machine, Profile, reference_profile
 from benchmarks.artisan import Artisan, stream
 
 
-def test_a_whole_roast_from_artisan_on_a_noisy_line(board):
+def test_a_whole_roast_from_artisan_on_a_noisy_line(board, caplog):
     rng = np.random.default_rng(0)
     with served(Rig(board, Machine()), speed=100) as server:
         artisan = Artisan(server.port, speed=100)
@@ -45,6 +45,7 @@ def test_a_whole_roast_from_artisan_on_a_noisy_line(board):
         artisan.line.close()
         server.run_until(server.time_s + 12)
         assert Artisan(server.port).ask("STATUS") == "# fault: host silent"
+    assert "disarmed by fault 11, host silent" in caplog.text
 
 
 def test_a_new_controller_and_profile_load_and_run_bit_for_bit(board):

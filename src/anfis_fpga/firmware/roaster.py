@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
-from anfis_fpga.firmware.build import build_firmware
+from anfis_fpga.firmware.build import Files, build_firmware
 from anfis_fpga.firmware.drivers import C_FOLDER, render
 from anfis_fpga.formats.appliance import DESCRIPTION, VERSION, Appliance, RoasterCommand
 from anfis_fpga.formats.machine import Machine
+from anfis_fpga.formats.registers import RegisterMap
 from anfis_fpga.hdl.appliance.system import System
 from anfis_fpga.hdl.soc.sources import Sources, sources
 from anfis_fpga.model.roaster_law import AHEAD_S, FULL_HEAT, TEMPERATURE_FRACTION
@@ -18,7 +19,19 @@ def roaster_sources(
     appliance: Appliance, machine: Machine, *, tick_clocks: int | None = None
 ) -> Sources:
     machine = replace(machine, lean=True)
-    system, limits = System(appliance, machine, tick_clocks=tick_clocks), appliance.limits
+    system = System(appliance, machine, tick_clocks=tick_clocks)
+    firmware = build_firmware(
+        application(appliance, system.soc.map),
+        system.soc.map,
+        machine,
+        upload_bytes=2 * appliance.limits.longest_s,
+    )
+    return sources(system, TOP, machine, firmware)
+
+
+def application(appliance: Appliance, registers: RegisterMap) -> Files:
+    """The roaster's own C files."""
+    limits = appliance.limits
     constants = {
         "AHEAD_S": AHEAD_S,
         "BEAT_HZ": BEAT_HZ,
@@ -29,17 +42,11 @@ def roaster_sources(
     }
     header = render(
         "settings.h",
-        system.soc.map,
+        registers,
         constants=constants,
-        faults=[fault.name.lower().replace("_", " ") for fault in Fault],
+        faults=[fault.words for fault in Fault],
         description=DESCRIPTION.pack(VERSION, limits.max_c, limits.min_fan, limits.longest_s),
         roast=appliance.roast.encode(),
     )
-    application = {name: C_FOLDER / name for name in ("roaster.c", "roast.c", "tc4.c")}
-    firmware = build_firmware(
-        {**application, "settings.h": header},
-        system.soc.map,
-        machine,
-        upload_bytes=2 * limits.longest_s,
-    )
-    return sources(system, TOP, machine, firmware)
+    files = {name: C_FOLDER / name for name in ("roaster.c", "roast.c", "tc4.c")}
+    return {**files, "settings.h": header}

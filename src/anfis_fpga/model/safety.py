@@ -50,6 +50,10 @@ class Fault(IntEnum):
     CPU_HUNG = 10
     HOST_SILENT = 11
 
+    @property
+    def words(self) -> str:
+        return self.name.lower().replace("_", " ")
+
 
 _RANGES = {
     "max_c": (100, 300),

@@ -4,7 +4,7 @@
 #include "tc4.h"
 #include "uart.h"
 
-enum { FRAME_GAP_BEATS = 4 };
+enum { FRAME_BEATS = 3 * BEAT_HZ };
 
 static int set_roast(struct request *request) {
     uint32_t length = take_upload(request);
@@ -40,21 +40,23 @@ int serve(struct request *request) {
     return status;
 }
 
-/* The bytes of a frame must never be read as text, and yet noise that looks like a frame's start
- * must not deafen the roaster. So frames hide text only once an intact one has come. */
-static void take_byte(uint8_t byte) {
-    static uint8_t linked, in_frame, last_beat;
+/* The bytes of a frame should not be read as text, and yet noise that looks like a frame's start
+ * must not deafen the roaster. So frames hide text only once an intact one has come, only for as
+ * long as one can take, and never under heat, when a stop has to be heard. */
+static void poll_line(void) {
+    static uint8_t linked, in_frame, first_beat;
     uint8_t beat = (uint8_t)REG(ROASTER_BEATS);
-    if ((uint8_t)(beat - last_beat) > FRAME_GAP_BEATS) in_frame = 0;
-    last_beat = beat;
-    if (!in_frame && tc4_feed(byte)) {
+    if ((uint8_t)(beat - first_beat) > FRAME_BEATS || is_heating()) in_frame = 0;
+    int byte = uart_get();
+    if (byte < 0) return;
+    if (!in_frame && tc4_feed((uint8_t)byte)) {
         REG(ROASTER_SIGNS) = SOC_ROASTER_SIGNS_HEARD;
         linked = 0;
     }
-    if (link_feed(byte))
+    if (link_feed((uint8_t)byte))
         linked = 1, in_frame = 0;
     else if (byte == FRAME_END)
-        in_frame = linked;
+        in_frame = linked, first_beat = beat;
 }
 
 int main(void) {
@@ -62,7 +64,6 @@ int main(void) {
     for (;;) {
         REG(ROASTER_SIGNS) = SOC_ROASTER_SIGNS_ALIVE;
         roast_poll();
-        int byte = uart_get();
-        if (byte >= 0) take_byte((uint8_t)byte);
+        poll_line();
     }
 }

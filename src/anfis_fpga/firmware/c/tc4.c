@@ -3,10 +3,10 @@
 #include "roast.h"
 #include "uart.h"
 
-enum { LINE_BYTES = 80, MAX_WORDS = 6, BAD = -1, HOTTEST_C = 300 };
+enum { LINE_BYTES = 80, TAIL_BYTES = 16, MAX_WORDS = 6, BAD = -1, HOTTEST_C = 300 };
 
 static char line[LINE_BYTES + 1];
-static int length, fahrenheit, four_channels;
+static int length, spoilt, fahrenheit, four_channels;
 
 static int is(const char *word, const char *text) {
     while (*word && *word == *text) word++, text++;
@@ -105,9 +105,6 @@ static int obey(char **words, int count) {
     const char *name = words[0], *value = words[1];
     if (count == 1 && is(name, "READ")) return say_readings(), 1;
     if (count == 1 && is(name, "STATUS")) return say_status(), 1;
-    /* A stop counts even with noise stuck to its front. */
-    if (count == 2 && ends_in(name, "PID") && is(value, "OFF")) return roast_stop(), 1;
-    if (count == 2 && ends_in(name, "OT1") && !percent(value)) return roast_stop(), 1;
     if (is(name, "PID")) return obey_pid(words, count);
     if (is(name, "FILT")) return say("# OK\r\n"), 1;
     if (count != 2) return 0;
@@ -127,30 +124,35 @@ static int obey(char **words, int count) {
     return 0;
 }
 
+/* A stop counts with noise on either side of it, or run into the command before. */
+static int stops(const char *name, const char *value) {
+    return (ends_in(name, "PID") && is(value, "OFF")) || (ends_in(name, "OT1") && !percent(value));
+}
+
 static int end_line(void) {
-    char *words[MAX_WORDS];
+    char *words[LINE_BYTES / 2];
     int count = 0;
     line[length] = 0;
     words[1] = line + length;
-    for (int at = 0; at < length; at++) {
-        if (!line[at] || (at && line[at - 1])) continue;
-        if (count == MAX_WORDS) return 0;
-        words[count++] = line + at;
-    }
-    return count && obey(words, count);
+    for (int at = 0; at < length; at++)
+        if (line[at] && !(at && line[at - 1])) words[count++] = line + at;
+    if (count >= 2 && stops(words[count - 2], words[count - 1])) return roast_stop(), 1;
+    return !spoilt && count && count <= MAX_WORDS && obey(words, count);
 }
 
 int tc4_feed(uint8_t byte) {
-    if (byte == '\n' || byte == '\r') {
-        int valid = length < LINE_BYTES && end_line();
-        length = 0;
+    if (byte < ' ' || byte > '~') {
+        spoilt |= byte != '\n' && byte != '\r'; /* what came before noise, and not what follows */
+        int valid = end_line();
+        length = spoilt = 0;
         return valid;
     }
-    if (byte < ' ' || byte > '~') {
-        length = 0; /* noise spoils what came before it, and not what follows */
-    } else if (length < LINE_BYTES) {
-        int separates = byte == ';' || byte == ',' || byte == ' ' || byte == '=';
-        line[length++] = (char)(separates ? 0 : byte >= 'a' && byte <= 'z' ? byte - 'a' + 'A' : byte);
+    if (length == LINE_BYTES) { /* too long for a command, but it may end in a stop */
+        for (length = 0; length < TAIL_BYTES; length++)
+            line[length] = line[LINE_BYTES - TAIL_BYTES + length];
+        spoilt = 1;
     }
+    int separates = byte == ';' || byte == ',' || byte == ' ' || byte == '=';
+    line[length++] = (char)(separates ? 0 : byte >= 'a' && byte <= 'z' ? byte - 'a' + 'A' : byte);
     return 0;
 }
