@@ -27,7 +27,7 @@ module anfis_fpga_bench #(
       .clk(clk), .rst(rst), .wb_cyc(active), .wb_stb(active), .wb_we(write), .wb_adr(address),
       .wb_sel(lanes), .wb_dat_w(data), .wb_dat_r(result), .wb_ack(ack), .wb_err(failed)
   );
-`else
+`elsif AXI_LITE
   wire awready, wready, arready, bvalid, rvalid;
   wire [1:0] bresp, rresp;
   reg aw_sent = 0, w_sent = 0, ar_sent = 0;

@@ -139,7 +139,7 @@ def _bus_rtl(design: BusDesign, testbench: Path) -> Rtl:
         top="anfis_fpga_bench",
         files={design.verilog.name: design.verilog, "anfis_fpga_bench.v": testbench / "bench.v"},
         parameters={"ADDRESS_BITS": design.address_bits, "PATIENCE": patience},
-        defines={"TOP": design.top, "WISHBONE" if design.bus == "wishbone" else "AXI_LITE": 1},
+        defines={"TOP": design.top, design.bus.upper().replace("-", "_"): 1},
     )
 
 

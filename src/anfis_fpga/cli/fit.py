@@ -49,12 +49,7 @@ fit_options = options.together(
         type=click.IntRange(0),
         help="Steps of the knots; 0 leaves them where they start.  [default: by model size]",
     ),
-    click.option(
-        "--tolerance",
-        metavar="0.5%|0.02",
-        help="Worst error allowed against a rule base, as a share of the output's span or in its "
-        "units.  [default: 1%]",
-    ),
+    options.tolerance,
     options.default,
     options.words,
     options.seed,

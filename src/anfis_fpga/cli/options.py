@@ -35,6 +35,12 @@ chip_epochs = click.option(
     show_default=True,
     help="Steps of backpropagation, each followed by least squares.",
 )
+tolerance = click.option(
+    "--tolerance",
+    metavar="0.5%|0.02",
+    help="Worst error allowed against a rule base, as a share of the output's span or in its "
+    "units.  [default: 1%]",
+)
 default = click.option(
     "--default", type=float, metavar="VALUE", help="A rule base's output where no rule fires."
 )
