@@ -2,6 +2,7 @@
 
 import logging
 import shlex
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -41,11 +42,13 @@ class _Top(Elaboratable):
         return m
 
 
-def build_design(design: Design, board: Board, *, seed: int = limits.DEFAULT_SEED) -> Build:
-    """Build the Verilog file as it lies in the design's folder, and add the build to the report."""
+def build_design(
+    design: Design, board: Board, directory: Path, *, seed: int = limits.DEFAULT_SEED
+) -> Build:
+    """Build the design's Verilog file as it lies, into ``directory``, beside a new report."""
     try:
         _check_estimate(design.fixed, board, folded=_is_folded(design))
-        return _build(design, board, seed)
+        return _build(design, board, seed, directory)
     except DoesNotFit as error:
         folder = design.directory
         again = ["anfis-fpga", "compile", str(folder / MODEL_FILE), "-o", str(folder)]
@@ -64,11 +67,12 @@ def build_fitting(
     folded: bool = False,
     top: str | None = None,
     seed: int = limits.DEFAULT_SEED,
+    check: Callable[[Design], Design] = lambda design: design,
 ) -> tuple[Design, Build]:
     """Write the design in the first form that fits ``board`` and meets timing, and build it.
 
     With ``depth`` or ``folded``, that form alone is tried. Give a scratch ``directory``: a failure
-    leaves the last form there.
+    leaves the last form there. Each form passes through ``check`` before the slow tools run.
     """
     board = find_board(board)
     asked = Form(folded=folded, depth=depth, multiplier_bits=board.family.multiplier_bits)
@@ -80,7 +84,8 @@ def build_fitting(
     for form in forms:
         try:
             _check_estimate(fixed, board, folded=form.folded)
-            build = _build(write_design(fixed, directory, form, top=top), board, seed)
+            design = check(write_design(fixed, directory, form, top=top))
+            build = _build(design, board, seed, directory)
             return read_design(directory), build
         except DoesNotFit as error:
             which = "folded" if form.folded else "parallel"
@@ -92,12 +97,12 @@ def build_fitting(
     raise AnfisError(f"{failure}. {_shrink(fixed, board)}")
 
 
-def _build(design: Design, board: Board, seed: int) -> Build:
+def _build(design: Design, board: Board, seed: int, directory: Path) -> Build:
     def attempt(*, dsp: bool) -> Build:
         return build_top(
             _Top(design),
             board,
-            design.directory,
+            directory,
             name=design.top,
             sources={design.verilog.name: design.verilog.read_bytes()},
             design_ids=[design_id(design.fixed.model)],
@@ -112,7 +117,7 @@ def _build(design: Design, board: Board, seed: int) -> Build:
             raise  # several multipliers in LUTs take minutes to synthesise, and seldom fit
         _log.info("Multiplying in LUTs, since %s.", untimed)
         build = attempt(dsp=False)
-    write_report(design.directory, {**design.report, "build": asdict(build)})
+    write_report(directory, {**design.report, "build": asdict(build)})
     return build
 
 

@@ -3,7 +3,6 @@
 import json
 import re
 import shutil
-import tempfile
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from importlib import metadata
@@ -18,7 +17,7 @@ from anfis_fpga.boards.manifest import Build, Manifest, Usage, sha256, write_man
 from anfis_fpga.boards.pins import PoweredUp
 from anfis_fpga.boards.yowasp import ToolError, run_tool, tool_version
 from anfis_fpga.errors import AnfisError
-from anfis_fpga.files import cache_dir, staged
+from anfis_fpga.files import cache_dir, scratch_folder, staged
 from anfis_fpga.progress import progress
 
 LOG_FOLDER = "logs"
@@ -74,7 +73,7 @@ def build_top(
     commands = json.loads(plan.files[f"{plan.script}.json"])["commands"]
     stem, clock_mhz = f"{name}-{board.name}", platform.default_clk_frequency / 1e6
 
-    with tempfile.TemporaryDirectory(prefix="anfis-fpga-") as folder:
+    with scratch_folder() as folder:
         work = plan.extract(folder)
         try:
             resources, fmax_mhz = _run(commands, work, board, clock_mhz)

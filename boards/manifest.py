@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from anfis_fpga.boards.catalog import RESOURCES
-from anfis_fpga.errors import AnfisError
+from anfis_fpga.errors import DAMAGE, damaged, refuse_newer
 from anfis_fpga.files import write_whole
 from anfis_fpga.formats.text import read_text
 
@@ -72,11 +72,7 @@ def write_manifest(manifest: Manifest, directory: Path) -> None:
 def read_manifest(path: Path) -> Manifest:
     try:
         fields = json.loads(read_text(path))
-        if (version := fields.pop("format_version")) > VERSION:
-            raise AnfisError(
-                f"{path} has format version {version}, and this release reads up to {VERSION}; "
-                "upgrade anfis-fpga"
-            )
+        refuse_newer(path, fields.pop("format_version"), VERSION)
         build = fields.pop("build")
         resources = {name: Usage(**usage) for name, usage in build.pop("resources").items()}
         manifest = Manifest(build=Build(**build, resources=resources), **fields)
@@ -86,7 +82,6 @@ def read_manifest(path: Path) -> Manifest:
         texts = [manifest.build.board, manifest.loader, *manifest.design_ids]
         if not all(isinstance(text, str) for text in texts):
             raise ValueError("the board and the design ids must be text")
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        cause = f"no key {error}" if isinstance(error, KeyError) else str(error)
-        raise AnfisError(f"{path} is damaged ({cause}); run `build` again") from error
+    except DAMAGE as error:
+        raise damaged(path, error, "run `build` again") from error
     return manifest

@@ -10,7 +10,7 @@ from filelock import FileLock
 
 from anfis_fpga import processes
 from anfis_fpga.errors import AnfisError
-from anfis_fpga.files import cache_dir
+from anfis_fpga.files import cache_dir, check_disk
 
 _log = logging.getLogger(__name__)
 
@@ -52,6 +52,7 @@ def run_tool(tool: str, args: Sequence[str], cwd: Path) -> str:
     log.write_bytes(b"")
     # This Yosys prints nothing once it has run ABC, but goes on writing to a log file.
     status, printed = _run(tool, ["-l", log.name, *args] if tool == "yosys" else args, cwd)
+    check_disk(cwd)  # the tools do not notice that a file of theirs is cut short
     output = max(printed, log.read_text(encoding="utf-8", errors="replace"), key=len)
     log.write_text(output, encoding="utf-8")
     if status:

@@ -1,6 +1,6 @@
 """One core as a design folder: its Verilog with a header comment, its model and its description."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ _CONTROL_PORTS = {
     "out_valid": ("output", "the result is held until a clock with out_ready high"),
     "out_ready": ("input", "tie it high if results are always taken"),
 }
+_NARROWEST_MULTIPLIER_BITS = 16
 # Of each input's range. They differ between inputs, so that swapped ports show.
 _EXAMPLE_SHARES = [[0, 1, 0.25, 0.75], [0.25, 0.75, 1, 0], [0.75, 0.125, 0, 1]]
 
@@ -75,6 +76,16 @@ def write_design(
     save(model, directory / MODEL_FILE)
     write_report(directory, report)
     return read_design(directory)
+
+
+def for_any_chip(form: Form, fixed: FixedModel) -> Form:
+    """With no board named, a folded core suits an iCE40's multiplier too where one is enough."""
+    narrow = max(fixed.model.input_bits, fixed.model.output_bits) <= _NARROWEST_MULTIPLIER_BITS
+    return (
+        replace(form, multiplier_bits=_NARROWEST_MULTIPLIER_BITS)
+        if form.folded and narrow
+        else form
+    )
 
 
 def describe_port(port: Port, direction: str) -> dict[str, Any]:

@@ -14,6 +14,12 @@ from anfis_fpga.errors import AnfisError
 # A submodule whose name ends so is synthesised on its own.
 KEPT_SUFFIX = "_kept"
 
+# Our own wrappers, SystemVerilog's built-in names, and words that make a comment a directive.
+_RESERVED = re.compile(
+    r"anfis_fpga_bench|(board|link)__top|std|process|mailbox|semaphore"
+    r"|([Vv]erilator|synopsys)\w*|synthesis|pragma"
+)
+
 _LINT_WAIVERS = {
     "WIDTHEXPAND": "operands are extended as Verilog defines, and results are sized to hold them",
     "UNUSEDSIGNAL": "fixed-point arithmetic drops low bits and spare sign bits on purpose",
@@ -42,6 +48,8 @@ def check_module_name(name: str) -> None:
             f"{name!r} cannot name a Verilog module; start with a letter, go on with up to 63 "
             "letters, digits or _"
         )
+    if _RESERVED.fullmatch(name):
+        raise AnfisError(f"{name!r} means something to the tools; name the module with --top")
 
 
 def comment_text(text: str) -> str:

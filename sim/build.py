@@ -5,7 +5,6 @@ Sources are copied and the compiler is called directly, since make cannot handle
 
 import logging
 import re
-import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -13,7 +12,7 @@ from pathlib import Path
 
 from anfis_fpga import processes
 from anfis_fpga.errors import AnfisError
-from anfis_fpga.files import PathLike
+from anfis_fpga.files import PathLike, scratch_folder
 from anfis_fpga.sim import toolchain
 from anfis_fpga.sim.cache import cached
 from anfis_fpga.sim.toolchain import Toolchain
@@ -85,8 +84,8 @@ def build(
     link = [*link, *(["-shared", "-static-libstdc++", "-Wl,--exclude-libs,ALL"] if shared else [])]
 
     def make(folder: Path) -> None:
-        with tempfile.TemporaryDirectory(dir=folder) as name:
-            work = _filled(Path(name), contents)
+        with scratch_folder(folder) as work:
+            _fill(work, contents)
             _call(tools, [tools.verilator, *arguments], work, f"Verilator rejects {rtl.top}")
             harness = [name for name in contents if name.endswith(".cpp")]
             objects = _compile(tools, work, harness, waves=waves, optimise=optimise)
@@ -110,8 +109,8 @@ def lint(path: PathLike) -> list[str]:
     tools, source = toolchain.require(), Path(path)
     command: _Command = [tools.verilator, "--lint-only", "-Wall", "--quiet"]
     command += ["--default-language", "1364-2005", f"./{source.name}"]
-    with tempfile.TemporaryDirectory() as name:
-        work = _filled(Path(name), {source.name: source.read_bytes()})
+    with scratch_folder() as work:
+        _fill(work, {source.name: source.read_bytes()})
         status, output = processes.run(command, work, env=tools.environment)
     return _findings(output, "%") or ([_tail(output)] if status else [])
 
@@ -169,10 +168,9 @@ def _includes(files: Iterable[str]) -> str:
     return "".join(f'#include "{file}"\n' for file in files)
 
 
-def _filled(folder: Path, contents: Mapping[str, bytes]) -> Path:
+def _fill(folder: Path, contents: Mapping[str, bytes]) -> None:
     for name, content in contents.items():
         (folder / name).write_bytes(content)
-    return folder
 
 
 def _call(tools: Toolchain, command: Sequence[PathLike], folder: Path, failure: str) -> None:

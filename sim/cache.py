@@ -10,7 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from anfis_fpga.files import cache_dir
+from anfis_fpga.files import cache_dir, scratch_folder
 
 MAX_BYTES = 500 * 10**6  # of each kind
 _IN_USE_SECONDS = 3600  # another run may be about to open so recent an entry
@@ -25,14 +25,10 @@ def cached(kind: str, key: object, make: Callable[[Path], None]) -> Path:
         if entry.exists():
             os.utime(entry)
             return entry
-        draft = entry.with_suffix(".draft")
-        shutil.rmtree(draft, ignore_errors=True)
-        draft.mkdir()
-        try:
+        with scratch_folder(entry.parent) as scratch:
+            (draft := scratch / name).mkdir()
             make(draft)
             draft.rename(entry)
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
     _prune(entry.parent)
     return entry
 

@@ -2,7 +2,6 @@
 
 import os
 import sys
-import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -14,7 +13,7 @@ from find_libpython import find_libpython
 
 from anfis_fpga import processes
 from anfis_fpga.errors import AnfisError
-from anfis_fpga.files import staged
+from anfis_fpga.files import scratch_folder, staged
 from anfis_fpga.limits import DEFAULT_SEED
 from anfis_fpga.sim.build import Rtl, build, lint
 
@@ -42,8 +41,7 @@ def simulate(
     ``waves`` is a VCD file to write, pass or fail. ``on_line`` gets each line of the log.
     """
     program = _build(rtl, [rtl.top] if visible is None else visible, bool(waves), optimise)
-    with tempfile.TemporaryDirectory(prefix="anfis-fpga-") as name:
-        work = Path(name)
+    with scratch_folder() as work:
         for file, content in (data or {}).items():
             (work / file).write_bytes(content)
         environment = _environment(rtl.top, modules, python_path, seed) | dict(env or {})
@@ -56,9 +54,9 @@ def simulate(
                 command, work, env=environment, on_line=on_line, last_lines=15, timeout_s=timeout_s
             )
         passed = _passed(work / "results.xml")
-    if status or not passed:
-        what = f"ended with status {status}" if status else "ran no tests"
-        raise AnfisError(f"the simulation of {rtl.top} {what}; its log ends:\n{tail.rstrip()}")
+        if status or not passed:
+            what = f"ended with status {status}" if status else "ran no tests"
+            raise AnfisError(f"the simulation of {rtl.top} {what}; its log ends:\n{tail.rstrip()}")
     return passed
 
 

@@ -4,6 +4,9 @@ import difflib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
+# What picking apart JSON of the wrong shape raises.
+DAMAGE = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+
 
 class AnfisError(Exception):
     """A fault in the input or the set-up. The message names the file, the place and the cure."""
@@ -15,6 +18,23 @@ def nearest_hint(name: str, known: Iterable[str]) -> str:
     if close := difflib.get_close_matches(name.casefold(), by_folded, n=1):
         return f"did you mean {by_folded[close[0]]!r}?"
     return "choose from " + ", ".join(repr(choice) for choice in by_folded.values())
+
+
+def refuse_newer(place: object, version: object, newest: int) -> None:
+    """Check the format version that a stored file gives."""
+    if type(version) is not int or version < 1:
+        raise AnfisError(f"{place} has format version {version!r}; versions count from 1")
+    if version > newest:
+        raise AnfisError(
+            f"{place} has format version {version}, and this release reads up to {newest}; "
+            "upgrade anfis-fpga"
+        )
+
+
+def damaged(path: object, error: Exception, cure: str) -> AnfisError:
+    """One of `DAMAGE` in words."""
+    cause = f"no key {error}" if isinstance(error, KeyError) else str(error)
+    return AnfisError(f"{path} is damaged ({cause}); {cure}")
 
 
 @contextmanager

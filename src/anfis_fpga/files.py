@@ -1,9 +1,12 @@
 """Writing files so that a failed or interrupted run leaves earlier outputs whole."""
 
+import fcntl
 import os
+import re
+import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
@@ -12,13 +15,49 @@ from anfis_fpga.errors import AnfisError
 
 PathLike = str | os.PathLike[str]
 
+_SCRATCH_PREFIX = ".anfis-fpga-"
+_NO_SPACE = "No space left"  # in the words of the system, and of the tools that quote it
+# A tool that fails removes what it half wrote, which frees some room again.
+_FULL_BYTES, _NEARLY_FULL_BYTES = 64 * 1024, 500 * 10**6
+
 
 def cache_dir(name: str) -> Path:
     """A folder in the user's cache, which ``ANFIS_FPGA_CACHE`` moves."""
     root = os.environ.get("ANFIS_FPGA_CACHE") or platformdirs.user_cache_dir("anfis-fpga")
     folder = Path(root).absolute() / name
-    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise AnfisError(
+            f"cannot make the cache folder {folder}: {error.strerror}; "
+            "set ANFIS_FPGA_CACHE to a folder that you can write to"
+        ) from error
     return folder
+
+
+def check_disk(folder: Path, *, least_bytes: int = _FULL_BYTES) -> None:
+    """Raise if the disk that holds ``folder`` is full."""
+    usage = shutil.disk_usage(folder)
+    if usage.total and usage.free < least_bytes:  # some network drives tell no sizes
+        place = re.sub(rf"/{re.escape(_SCRATCH_PREFIX)}.*", "", str(folder))
+        raise AnfisError(
+            f"{_NO_SPACE} on the disk that holds {place}; free some, or use another disk "
+            "(ANFIS_FPGA_CACHE moves the cache, and TMPDIR the temporary files)"
+        )
+
+
+@contextmanager
+def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
+    """A temporary folder. A failure while its disk is full is reported as that."""
+    parent = parent or Path(tempfile.gettempdir())
+    with ExitStack() as stack:
+        try:
+            made = tempfile.TemporaryDirectory(prefix=_SCRATCH_PREFIX, dir=parent)
+            yield Path(stack.enter_context(made))
+        except Exception as error:
+            said_so = _NO_SPACE in str(error)
+            check_disk(parent, least_bytes=_NEARLY_FULL_BYTES if said_so else _FULL_BYTES)
+            raise
 
 
 @contextmanager
@@ -32,8 +71,9 @@ def staged(directory: PathLike) -> Iterator[Path]:
     anchor = next(folder for folder in (target, *target.parents) if folder.exists())
     if not anchor.is_dir():
         raise AnfisError(f"{anchor} is a file, where a folder is needed; choose another path")
-    with tempfile.TemporaryDirectory(prefix=".anfis-fpga-", dir=anchor) as name:
-        scratch = Path(name)
+    if not os.access(anchor, os.W_OK):
+        raise AnfisError(f"you may not write to {anchor}; choose another path")
+    with scratch_folder(anchor) as scratch:
         yield scratch
         moves = {
             made: target / made.relative_to(scratch)
@@ -44,8 +84,25 @@ def staged(directory: PathLike) -> Iterator[Path]:
             if final.is_dir():
                 raise AnfisError(f"{final} is a folder, where a file is to go; choose another path")
             final.parent.mkdir(parents=True, exist_ok=True)
-        for made, final in moves.items():
-            made.replace(final)
+        if moves:
+            _move_together(moves, target)
+
+
+def _move_together(moves: dict[Path, Path], target: Path) -> None:
+    """Neither another run nor an interruption may leave a mix of old and new files."""
+    lock = os.open(target, os.O_RDONLY)
+    try:
+        with suppress(OSError):  # some network drives have no locks
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        try:
+            for made, final in moves.items():
+                made.replace(final)
+        except KeyboardInterrupt:
+            for made in filter(Path.exists, moves):
+                made.replace(moves[made])
+            raise
+    finally:
+        os.close(lock)
 
 
 def write_whole(path: PathLike, content: str | bytes) -> None:

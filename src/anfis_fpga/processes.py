@@ -3,7 +3,6 @@
 import os
 import signal
 import subprocess
-import tempfile
 import threading
 import time
 from collections import deque
@@ -14,7 +13,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import TypeVar
 
-from anfis_fpga.files import PathLike
+from anfis_fpga.files import PathLike, scratch_folder
 
 Result = TypeVar("Result")
 
@@ -39,11 +38,11 @@ def run(
     lines: deque[str] = deque(maxlen=last_lines)
     started, done, waiters = time.monotonic(), threading.Event(), _abandoned.get()
     with (
-        tempfile.TemporaryDirectory(prefix="anfis-fpga-") as temporary,
+        scratch_folder() as temporary,
         subprocess.Popen(
             command,
             cwd=cwd,
-            env={**env, "TMPDIR": temporary},
+            env={**env, "TMPDIR": str(temporary)},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -2,14 +2,14 @@
 
 import logging
 import re
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from anfis_fpga import limits
+from anfis_fpga import limits, processes
 from anfis_fpga.api.data import training_data
 from anfis_fpga.api.fit import fit
 from anfis_fpga.api.rules import fit_output
@@ -18,17 +18,19 @@ from anfis_fpga.api.sources import as_model, as_rules, kind_of
 from anfis_fpga.api.verify import keep_own_testbench, verify
 from anfis_fpga.boards.catalog import find_board
 from anfis_fpga.boards.core import build_fitting
-from anfis_fpga.files import PathLike, staged, write_whole
-from anfis_fpga.formats.design import Design, read_design, write_report
+from anfis_fpga.files import PathLike, write_whole
+from anfis_fpga.formats.design import PAGE_FILE, Design, read_design, staged_design, write_report
 from anfis_fpga.hdl.core import Form
-from anfis_fpga.hdl.design import write_design
+from anfis_fpga.hdl.design import for_any_chip, write_design
 from anfis_fpga.hdl.verilog import check_module_name, identifiers
 from anfis_fpga.model import FixedModel, Floats, Model, quantise
 from anfis_fpga.model.accuracy import accuracy_in_words
 from anfis_fpga.model.arithmetic import ERROR_BOUND_LSB
-from anfis_fpga.report.core_report import Origin, core_report, index_report
 
-PAGE_FILE = "report.html"
+if TYPE_CHECKING:
+    from anfis_fpga.report.core_report import Origin
+    from anfis_fpga.report.page import Section
+
 _ERROR_POINTS = 200_000
 
 log = logging.getLogger(__name__)
@@ -59,7 +61,7 @@ def compile(
         find_board(board)
     if top is not None:
         check_module_name(top)
-    with staged(directory) as scratch:
+    with staged_design(directory) as scratch:
         words = {"input_bits": input_bits, "output_bits": output_bits}
         fits = _fits(source, y, words, seed, fit_options)
         names = [model.output.name for model, _ in fits]
@@ -78,7 +80,7 @@ def compile(
 
 def _fits(
     source: Any, y: ArrayLike | None, words: dict[str, Any], seed: int, options: dict[str, Any]
-) -> list[tuple[Model, Origin]]:
+) -> list[tuple[Model, "Origin"]]:
     given = {name: value for name, value in options.items() if value is not None}
     kind = kind_of(source)
     if kind == "model":
@@ -111,6 +113,8 @@ def _folder_names(outputs: list[str]) -> list[str]:
 
 
 def _write_index(directory: Path, folders: list[str]) -> None:
+    from anfis_fpga.report.core_report import index_report
+
     designs = [read_design(directory / folder) for folder in folders]
     cores = {
         design.fixed.model.output.name: {"folder": folder, **design.report}
@@ -122,7 +126,7 @@ def _write_index(directory: Path, folders: list[str]) -> None:
 
 def _make_core(
     model: Model,
-    origin: Origin,
+    origin: "Origin",
     folder: Path,
     board: str | None,
     form: Form,
@@ -131,28 +135,49 @@ def _make_core(
 ) -> None:
     fixed = quantise(model)
     folder.mkdir(exist_ok=True)
-    if board is None:
-        design = write_design(fixed, folder, form, top=top)
-    else:
-        design, _ = build_fitting(
-            fixed, folder, board, depth=form.depth, folded=form.folded, top=top, seed=seed
-        )
-    verification = verify(folder, seed=seed)
     errors_lsb = _quantisation_errors(fixed, seed)
-    worst_lsb = float(abs(errors_lsb).max())
-    report = {
-        **design.report,
-        "training": dict(model.training),
-        "quantisation": {
-            "bound_lsb": ERROR_BOUND_LSB,
-            "max_error_lsb": worst_lsb,
-            "max_error": worst_lsb * fixed.output.scale,
-        },
-        # Without the time it took, the same input gives the same report.
-        "verification": {key: asdict(verification)[key] for key in ("vectors", "tests")},
-    }
-    write_report(folder, report)
-    write_whole(folder / PAGE_FILE, core_report(replace(design, report=report), errors_lsb, origin))
+
+    def verified(design: Design) -> Design:
+        run = verify(folder, seed=seed)
+        worst_lsb = float(abs(errors_lsb).max())
+        report = {
+            **design.report,
+            "training": dict(model.training),
+            "quantisation": {
+                "bound_lsb": ERROR_BOUND_LSB,
+                "max_error_lsb": worst_lsb,
+                "max_error": worst_lsb * fixed.output.scale,
+            },
+            # Without the time it took, the same input gives the same report.
+            "verification": {"vectors": run.vectors, "tests": run.tests},
+        }
+        write_report(folder, report)
+        return replace(design, report=report)
+
+    def draw() -> list["Section"]:
+        from anfis_fpga.report.core_report import model_sections
+
+        return model_sections(fixed, errors_lsb, origin)
+
+    # Loading matplotlib and drawing take about as long as the tools, which run in other processes.
+    with processes.meanwhile(draw) as (drawing,):
+        if board is None:
+            design = verified(write_design(fixed, folder, for_any_chip(form, fixed), top=top))
+        else:
+            design, _ = build_fitting(
+                fixed,
+                folder,
+                board,
+                depth=form.depth,
+                folded=form.folded,
+                top=top,
+                seed=seed,
+                check=verified,
+            )
+        sections = drawing.result()
+    from anfis_fpga.report.core_report import core_report
+
+    write_whole(folder / PAGE_FILE, core_report(design, sections))
 
 
 def _quantisation_errors(fixed: FixedModel, seed: int) -> Floats:

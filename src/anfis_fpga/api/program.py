@@ -10,7 +10,7 @@ from anfis_fpga.boards.own import built_for
 from anfis_fpga.errors import AnfisError
 from anfis_fpga.files import PathLike
 from anfis_fpga.formats.commands import design_id
-from anfis_fpga.formats.design import MODEL_FILE
+from anfis_fpga.formats.design import MODEL_FILE, REPORT_FILE, core_folders
 from anfis_fpga.formats.model_file import load
 
 
@@ -69,6 +69,10 @@ def _choose(path: Path, folder: Path, board: Board | None) -> Manifest:
 
 def _manifest_files(path: Path) -> list[Path]:
     if path.is_dir():
+        if (path / REPORT_FILE).is_file() and (cores := core_folders(path)):
+            raise AnfisError(
+                f"{path} holds several cores; give one of {', '.join(map(str, cores))}"
+            )
         if files := sorted(path.glob(f"*{SUFFIX}")):
             return files
         raise AnfisError(f"{path} holds no bitstream; run `build` with --board first")

@@ -1,5 +1,6 @@
 """The ``anfis-fpga`` entry point: finds the subcommands and turns faults into one message."""
 
+import gc
 import logging
 import signal
 import sys
@@ -18,6 +19,8 @@ class _Root(click.Group):
             return super().invoke(ctx)
         except AnfisError as error:
             raise click.ClickException(str(error)) from error
+        except MemoryError as error:
+            raise click.ClickException("out of memory; use a smaller input or model") from error
         except BrokenPipeError:
             raise  # click ends quietly when a reader such as `head` has had enough
         except OSError as error:
@@ -39,5 +42,10 @@ def main() -> None:
     notes.addHandler(logging.StreamHandler(sys.stderr))
     notes.setLevel(logging.INFO)
     # Unwinding removes scratch folders and stops child processes.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    root(prog_name="anfis-fpga")
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(ending) is not signal.SIG_IGN:  # as under nohup
+            signal.signal(ending, signal.default_int_handler)
+    try:
+        root(prog_name="anfis-fpga")
+    finally:
+        gc.freeze()  # Python would spend up to a second on collecting torch's objects at exit

@@ -1,19 +1,27 @@
 """A design folder: ``model.json``, a Verilog file, and ``report.json``, which describes them."""
 
 import json
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from anfis_fpga.errors import AnfisError
-from anfis_fpga.files import PathLike, write_whole
+from anfis_fpga import errors
+from anfis_fpga.errors import DAMAGE, AnfisError, refuse_newer
+from anfis_fpga.files import PathLike, staged, write_whole
 from anfis_fpga.formats.model_file import load
 from anfis_fpga.formats.text import read_text
 from anfis_fpga.model import FixedModel, quantise
 
 MODEL_FILE = "model.json"
 REPORT_FILE = "report.json"
+PAGE_FILE = "report.html"
 VERSION = 1
+MAX_CYCLES = 255  # the testbench follows so many samples in flight
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -44,14 +52,9 @@ def read_report(directory: PathLike) -> dict[str, Any]:
         )
     try:
         report = json.loads(read_text(path))
-        newer = report["format_version"] > VERSION
-    except (ValueError, KeyError, TypeError) as error:
+        refuse_newer(path, report["format_version"], VERSION)
+    except DAMAGE as error:
         raise damaged(path, error) from error
-    if newer:
-        raise AnfisError(
-            f"{path} has format version {report['format_version']}, and this release reads up to "
-            f"{VERSION}; upgrade anfis-fpga"
-        )
     return report
 
 
@@ -59,8 +62,8 @@ def core_folders(directory: PathLike) -> list[Path]:
     """Where the cores lie if ``directory`` is an index of several; else nothing."""
     cores = read_report(directory).get("cores", {})
     try:
-        return [Path(directory) / Path(core["folder"]).name for core in cores.values()]
-    except (KeyError, TypeError, AttributeError) as error:
+        return [_within(Path(directory), core["folder"]) for core in cores.values()]
+    except DAMAGE as error:
         raise damaged(Path(directory) / REPORT_FILE, error) from error
 
 
@@ -78,24 +81,64 @@ def read_design(directory: PathLike) -> Design:
             directory=folder,
             fixed=quantise(load(folder / MODEL_FILE)),
             top=report["top"],
-            verilog=folder / report["verilog"],
+            verilog=_within(folder, report["verilog"]),
             input_ports=tuple(report["inputs"]),
             output_port=report["output"],
             latency_cycles=int(report["latency_cycles"]),
             interval_cycles=int(report["interval_cycles"]),
             report=report,
         )
-        # The names go into generated sources and tool scripts.
-        for name in (design.top, design.output_port, *design.input_ports):
-            if not (name.isascii() and name.isidentifier()):
-                raise ValueError(f"{name!r} is not a Verilog name")
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        _check(design)
+    except DAMAGE as error:
         raise damaged(folder / REPORT_FILE, error) from error
     if not design.verilog.is_file():
         raise AnfisError(f"{design.verilog} is missing; run `compile` or `verilog` again")
     return design
 
 
+@contextmanager
+def staged_design(directory: PathLike) -> Iterator[Path]:
+    """As `staged`, and names what an earlier design leaves behind: it may still be in use."""
+    with staged(directory) as scratch:
+        yield scratch
+        left = [path for path in _parts(Path(directory)) if not (scratch / path.name).exists()]
+    if left:
+        names = ", ".join(path.name for path in left)
+        log.warning(f"{directory} still holds an earlier design's {names}; delete what is unused.")
+
+
 def damaged(path: Path, error: Exception) -> AnfisError:
-    cause = f"no key {error}" if isinstance(error, KeyError) else str(error)
-    return AnfisError(f"{path} is damaged ({cause}); run `compile` or `verilog` again")
+    return errors.damaged(path, error, "run `compile` or `verilog` again")
+
+
+def _parts(folder: Path) -> list[Path]:
+    """What the folder's report speaks of."""
+    try:
+        report = read_report(folder)
+        names = [report.get("verilog"), report.get("build", {}).get("bitstream")]
+        names += [MODEL_FILE] * ("ports" in report)
+        names += [PAGE_FILE] * ("verification" in report or "cores" in report)
+        parts = [*(_within(folder, name) for name in names if name), *core_folders(folder)]
+    except (AnfisError, *DAMAGE):
+        return []
+    return [path for path in parts if path.exists()]
+
+
+def _within(folder: Path, name: str) -> Path:
+    if name in ("", "..") or Path(name).name != name or not name.isprintable():
+        raise ValueError(f"{name!r} is not the name of a file beside it")
+    return folder / name
+
+
+def _check(design: Design) -> None:
+    ports = (design.output_port, *design.input_ports)
+    # The names go into generated sources and tool scripts.
+    for name in (design.top, *ports):
+        if not (name.isascii() and name.isidentifier()):
+            raise ValueError(f"{name!r} is not a Verilog name")
+    if design.verilog.suffix not in (".v", ".sv"):
+        raise ValueError(f"{design.verilog.name!r} is not a Verilog file")
+    if not len(set(ports)) == len(ports) == len(design.fixed.inputs) + 1:
+        raise ValueError(f"its ports are not those of {MODEL_FILE}")
+    if not all(1 <= n <= MAX_CYCLES for n in (design.latency_cycles, design.interval_cycles)):
+        raise ValueError(f"latency and interval are 1 to {MAX_CYCLES} clocks")

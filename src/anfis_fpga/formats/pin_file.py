@@ -4,7 +4,7 @@ import re
 import tomllib
 from dataclasses import dataclass, field
 
-from anfis_fpga.errors import AnfisError, nearest_hint
+from anfis_fpga.errors import AnfisError, nearest_hint, refuse_newer
 from anfis_fpga.files import PathLike
 from anfis_fpga.formats.text import read_text
 
@@ -28,16 +28,13 @@ class Wiring:
 def read_pin_file(path: PathLike) -> Wiring:
     try:
         written = tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:
         raise AnfisError(f'{path}: {error}; write each line like heater = "B11"') from error
     settings = {key.casefold(): str(value).strip() for key, value in written.items()}
     if len(settings) < len(written):
         raise AnfisError(f"{path}: a key is given twice, in different letter case; keep one")
-    if (version := settings.pop("version", str(VERSION))) != str(VERSION):
-        raise AnfisError(
-            f"{path} has version {version}, and this release reads version {VERSION}; "
-            "upgrade anfis-fpga"
-        )
+    version = settings.pop("version", str(VERSION))
+    refuse_newer(path, int(version) if re.fullmatch(r"[0-9]{1,9}", version) else version, VERSION)
     loader = settings.pop("loader", "")
     if not re.fullmatch(r"(\w[\w.-]*)?", loader, re.ASCII):
         raise AnfisError(f"{path}: {loader!r} is no name from `openFPGALoader --list-boards`")
@@ -46,7 +43,9 @@ def read_pin_file(path: PathLike) -> Wiring:
         if name not in (known := (*NEEDED, *LEDS, *SERIAL)):
             raise AnfisError(f"{path}: unknown key {name!r}; {nearest_hint(name, known)}")
         if not _PIN.fullmatch(pin):
-            raise AnfisError(f'{path}: write the pin of {name} like "B11" or "pmod_0:7", not {pin}')
+            raise AnfisError(
+                f'{path}: write the pin of {name} like "B11" or "pmod_0:7", not {pin!r}'
+            )
         if pin.startswith("!") and name in POWER:
             raise AnfisError(
                 f"{path}: the {name} cannot be active low, as it would be on until the FPGA is "

@@ -9,9 +9,10 @@ from markupsafe import Markup
 from anfis_fpga.formats.design import Design
 from anfis_fpga.model import FixedModel, Floats, Model
 from anfis_fpga.model.accuracy import accuracy_in_words, accuracy_of
+from anfis_fpga.model.arithmetic import ERROR_BOUND_LSB
 from anfis_fpga.model.rules import place_in_words
 from anfis_fpga.report import model_plots
-from anfis_fpga.report.page import Section, page
+from anfis_fpga.report.page import Section, page, with_last_section
 from anfis_fpga.report.rule_plots import Function, comparison
 
 Rows = tuple[Floats, Floats]
@@ -21,23 +22,34 @@ Origin = Rows | Function | None
 _RESOURCE_NAMES = {"luts": "LUTs", "flip_flops": "Flip-flops", "block_rams": "Block RAMs"}
 
 
-def core_report(design: Design, errors_lsb: Floats, origin: Origin) -> str:
-    rows = origin if isinstance(origin, tuple) else None
-    model, report = design.fixed.model, design.report
-    names = ", ".join(variable.name for variable in model.inputs)
-    grid = " × ".join(map(str, model.shape))
+def model_sections(fixed: FixedModel, errors_lsb: Floats, origin: Origin) -> list[Section]:
+    """The part of the page that needs no Verilog, with its plots already drawn."""
+    model, rows = fixed.model, origin if isinstance(origin, tuple) else None
     sections = [
-        *(_rule_fit(design.fixed, origin) or _fit(model, rows)),
+        *(_rule_fit(fixed, origin) or _fit(model, rows)),
         Section(
             "Model",
             plots=[model_plots.memberships(model), model_plots.surfaces(model, rows and rows[0])],
         ),
-        _fixed_point(report, errors_lsb),
-        _core(report),
-        _build(report),
+        _fixed_point(fixed, errors_lsb),
     ]
+    for section in sections:
+        for plot in section.plots:
+            plot.base64_svg  # noqa: B018
+    return sections
+
+
+def core_report(design: Design, of_model: Sequence[Section]) -> str:
+    model, report = design.fixed.model, design.report
+    names = ", ".join(variable.name for variable in model.inputs)
+    grid = " × ".join(map(str, model.shape))
     lead = f"{model.output.name} from {names}: {grid} membership functions, {model.rules:,} rules."
-    return page(design.top, lead, sections)
+    return page(design.top, lead, [*of_model, _core(report), _build(report)])
+
+
+def with_build(html: str, report: Mapping[str, Any]) -> str:
+    """A core's page with the latest build's figures. The rows behind its plots are long gone."""
+    return with_last_section(html, _build(report))
 
 
 def index_report(designs: Sequence[Design], page_file: str) -> str:
@@ -102,30 +114,30 @@ def _fit(model: Model, rows: Rows | None) -> list[Section]:
     return [Section("Fit", facts=facts, plots=plots)] if facts else []
 
 
-def _fixed_point(report: Mapping[str, Any], errors_lsb: Floats) -> Section:
-    figures = report["quantisation"]
+def _fixed_point(fixed: FixedModel, errors_lsb: Floats) -> Section:
+    worst_lsb = abs(errors_lsb).max()
+    return Section(
+        "Fixed point",
+        facts={
+            "Worst error against the float model": f"{worst_lsb:.2f} LSB "
+            f"({worst_lsb * fixed.output.scale:.3g} in the output's units) "
+            f"over {len(errors_lsb):,} points",
+            "Bound at any input": f"{ERROR_BOUND_LSB} LSB",
+        },
+        plots=[model_plots.quantisation(errors_lsb, ERROR_BOUND_LSB)],
+    )
+
+
+def _core(report: Mapping[str, Any]) -> Section:
+    interval, checked = report["interval_cycles"], report["verification"]
     columns = ("name", "width", "low", "high", "offset", "scale")
     ports = [
         [port, *(_shown(report["ports"][port][key], digits=10) for key in columns)]
         for port in (*report["inputs"], report["output"])
     ]
     return Section(
-        "Fixed point",
-        "Ports carry two's complement codes: value = offset + scale × code.",
-        facts={
-            "Worst error against the float model": f"{figures['max_error_lsb']:.2f} LSB "
-            f"({figures['max_error']:.3g} in the output's units) over {len(errors_lsb):,} points",
-            "Bound at any input": f"{figures['bound_lsb']} LSB",
-        },
-        table=[["Port", "Variable", "Bits", "From", "To", "Offset", "Scale"], *ports],
-        plots=[model_plots.quantisation(errors_lsb, figures["bound_lsb"])],
-    )
-
-
-def _core(report: Mapping[str, Any]) -> Section:
-    interval, checked = report["interval_cycles"], report["verification"]
-    return Section(
         "Core",
+        "Ports carry two's complement codes: value = offset + scale × code.",
         facts={
             "Verilog": report["verilog"],
             "Form": "folded onto one multiplier" if report["form"]["folded"] else "parallel",
@@ -134,12 +146,14 @@ def _core(report: Mapping[str, Any]) -> Section:
             "Simulated": f"{checked['vectors']:,} results equal the integer model bit for bit",
             "Tests passed": ", ".join(checked["tests"]),
         },
+        table=[["Port", "Variable", "Bits", "From", "To", "Offset", "Scale"], *ports],
     )
 
 
 def _build(report: Mapping[str, Any]) -> Section:
     if not (build := report.get("build")):
-        return Section("Resources and timing", "Compile with --board to place and route the core.")
+        return Section("Resources and timing", "Run anfis-fpga build to place and route the core.")
+    latency = int(report["latency_cycles"])
     usage = [
         [_RESOURCE_NAMES.get(name, name.capitalize()), f"{u['used']:,}", f"{u['available']:,}"]
         for name, u in build["resources"].items()
@@ -151,7 +165,7 @@ def _build(report: Mapping[str, Any]) -> Section:
             "Board": f"{build['board']} ({build['part']})",
             "Bitstream": build["bitstream"],
             "Clock": f"{build['clock_mhz']:g} MHz; timing is met up to {build['fmax_mhz']:.1f} MHz",
-            "Latency at that limit": f"{report['latency_cycles'] * 1e3 / build['fmax_mhz']:.1f} ns",
+            "Latency at that limit": f"{latency * 1e3 / build['fmax_mhz']:.1f} ns",
         },
         table=[["Resource", "Used", "Available"], *usage],
     )

@@ -5,12 +5,16 @@ import io
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import jinja2
-import matplotlib
-from matplotlib.figure import Figure
+from markupsafe import escape
 
-Draw = Callable[[Figure], None]
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Draw = Callable[["Figure"], None]
 
 _STYLE = {
     "axes.spines.right": False,
@@ -30,12 +34,20 @@ class Plot:
     size_in: tuple[float, float] = (9, 3)
 
     def render(self, file_format: str = "svg") -> bytes:
+        # A page without plots need not wait for these.
+        import matplotlib
+        from matplotlib.figure import Figure
+
         with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
             warnings.filterwarnings("ignore", "Glyph .* missing")
             figure, image = Figure(self.size_in, layout="constrained"), io.BytesIO()
             self.draw(figure)
             figure.savefig(image, format=file_format, dpi=120, metadata={"Date": None})
         return image.getvalue()
+
+    @cached_property
+    def base64_svg(self) -> str:
+        return base64.b64encode(self.render()).decode()
 
 
 @dataclass(frozen=True)
@@ -53,6 +65,12 @@ def page(title: str, lead: str, sections: Sequence[Section]) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("anfis_fpga", "report"), autoescape=True, trim_blocks=True
     )
-    environment.filters["image"] = lambda plot: base64.b64encode(plot.render()).decode()
     template = environment.get_template("page.html.jinja")
     return template.render(title=title, lead=lead, sections=sections)
+
+
+def with_last_section(html: str, section: Section) -> str:
+    """A page with its last section renewed, if that has the title of ``section``."""
+    heading = f"<h2>{escape(section.title)}</h2>"
+    before, found, _ = html.rpartition(heading)
+    return before + heading + page("", "", [section]).partition(heading)[2] if found else html
