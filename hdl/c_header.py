@@ -18,6 +18,18 @@ from anfis_fpga.model.fixed import Axis
 _WORD = 32
 
 
+def templates(*more: jinja2.BaseLoader) -> jinja2.Environment:
+    """For generated sources: the templates beside this file, and any ``more``."""
+    environment = jinja2.Environment(
+        loader=jinja2.ChoiceLoader([jinja2.PackageLoader("anfis_fpga.hdl", "."), *more]),
+        trim_blocks=True,
+        keep_trailing_newline=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    environment.filters["comment"] = comment_text
+    return environment
+
+
 def c_header(fixed: FixedModel, name: str | None = None) -> str:
     """Defines ``NAME_codes``, from input codes to the output code, and ``NAME_predict``.
 
@@ -48,21 +60,19 @@ def c_header(fixed: FixedModel, name: str | None = None) -> str:
         list(_search(axis, arguments[i], f"u{i}", math.prod(fixed.cells[i + 1 :])))
         for i, axis in enumerate(fixed.axes)
     ]
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("anfis_fpga.hdl", "."),
-        trim_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters["comment"] = comment_text
-    return environment.get_template("c_header.h.jinja").render(
-        name=name,
-        fixed=fixed,
-        inputs=list(zip(arguments, fixed.inputs, strict=True)),
-        arguments=arguments,
-        bits=_WORD if widest <= _WORD else 2 * _WORD,
-        cells=table.T.tolist(),
-        searches=searches,
-        steps=lines,
+    return (
+        templates()
+        .get_template("c_header.h.jinja")
+        .render(
+            name=name,
+            fixed=fixed,
+            inputs=list(zip(arguments, fixed.inputs, strict=True)),
+            arguments=arguments,
+            bits=_WORD if widest <= _WORD else 2 * _WORD,
+            cells=table.T.tolist(),
+            searches=searches,
+            steps=lines,
+        )
     )
 
 

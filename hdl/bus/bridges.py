@@ -1,5 +1,6 @@
 """Standard buses to the register bus. Their ports have the names that the standards give them."""
 
+from collections.abc import Callable
 from typing import Any
 
 from amaranth import Module, Mux, Signal
@@ -11,15 +12,25 @@ from anfis_fpga.hdl.bus.registers import register_bus
 _SLVERR = 0b10
 
 
-class Wishbone(wiring.Component):
+class Bridge(wiring.Component):
+    """``ports`` face the outside, each named after ``prefix``; ``bus`` is the register bus."""
+
+    prefix: str
+
+    def __init__(self, address_bits: int, inputs: dict[str, int], outputs: dict[str, int]) -> None:
+        self.ports = {name: In(bits) for name, bits in inputs.items()}
+        self.ports |= {name: Out(bits) for name, bits in outputs.items()}
+        super().__init__({**self.ports, "bus": Out(register_bus(address_bits))})
+
+
+class Wishbone(Bridge):
     """A Wishbone B4 classic slave of 32 bits, with byte addresses. The answer is registered."""
 
     prefix = "wb"
 
     def __init__(self, address_bits: int) -> None:
         inputs = {"cyc": 1, "stb": 1, "we": 1, "adr": address_bits, "sel": 4, "dat_w": 32}
-        self.ports = _ports(inputs, {"dat_r": 32, "ack": 1, "err": 1})
-        super().__init__({**self.ports, "bus": Out(register_bus(address_bits))})
+        super().__init__(address_bits, inputs, {"dat_r": 32, "ack": 1, "err": 1})
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -40,7 +51,7 @@ class Wishbone(wiring.Component):
         return m
 
 
-class AxiLite(wiring.Component):
+class AxiLite(Bridge):
     """An AXI4-Lite slave of 32 bits. Every output comes from a register. A fault gives SLVERR."""
 
     prefix = "s_axi"
@@ -51,8 +62,7 @@ class AxiLite(wiring.Component):
         inputs |= {"araddr": address_bits, "arprot": 3, "arvalid": 1, "rready": 1}
         outputs = {"awready": 1, "wready": 1, "bresp": 2, "bvalid": 1}
         outputs |= {"arready": 1, "rdata": 32, "rresp": 2, "rvalid": 1}
-        self.ports = _ports(inputs, outputs)
-        super().__init__({**self.ports, "bus": Out(register_bus(address_bits))})
+        super().__init__(address_bits, inputs, outputs)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -94,10 +104,4 @@ class AxiLite(wiring.Component):
         return m
 
 
-BRIDGES: dict[str, type[Wishbone | AxiLite]] = {"wishbone": Wishbone, "axi-lite": AxiLite}
-
-
-def _ports(inputs: dict[str, int], outputs: dict[str, int]) -> dict[str, wiring.Member]:
-    return {name: In(bits) for name, bits in inputs.items()} | {
-        name: Out(bits) for name, bits in outputs.items()
-    }
+BRIDGES: dict[str, Callable[[int], Bridge]] = {"wishbone": Wishbone, "axi-lite": AxiLite}

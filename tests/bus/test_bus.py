@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from anfis_fpga import AnfisError, Variable, save, verify, verilog
+from anfis_fpga import AnfisError, Model, Variable, save, verify, verilog
 from anfis_fpga.firmware.build import compile_c
 from anfis_fpga.model.loading import Capacity
 from anfis_fpga.sim.runner import Rtl, lint, simulate
 from benchmarks.models import irregular_model
+from tests.rule_bases import GREENHOUSE
 
 MODELS = [irregular_model((3, 4)), irregular_model((3, 2, 3), 1, input_bits=12)]
 
@@ -87,12 +88,16 @@ double use(unsigned *words) {
 """
 
 
+def hosted(source, folder):
+    files = {"host.c": source, "driver_under_test.h": folder / "anfis_bus_driver.h"}
+    flags = ["-O1", "-shared", "-fPIC", "-nostdlib", "-fno-stack-protector"]
+    (folder / "host.so").write_bytes(compile_c(files, flags))
+    return ctypes.CDLL(str(folder / "host.so"))
+
+
 def test_the_c_header_loads_and_infers_at_the_reported_offsets(tmp_path):
     first, second = verilog(MODELS, tmp_path, reloadable=True).cores
-    files = {"host.c": C_HOST, "driver_under_test.h": tmp_path / "anfis_bus_driver.h"}
-    flags = ["-O1", "-shared", "-fPIC", "-nostdlib", "-fno-stack-protector"]
-    (tmp_path / "host.so").write_bytes(compile_c(files, flags))
-    use, log = ctypes.CDLL(str(tmp_path / "host.so")).use, np.zeros((200, 2), np.uint32)
+    use, log = hosted(C_HOST, tmp_path).use, np.zeros((200, 2), np.uint32)
     use.restype = ctypes.c_double
     assert use(log.ctypes) == first.fixed.output.decode(-15)
 
@@ -102,6 +107,41 @@ def test_the_c_header_loads_and_infers_at_the_reported_offsets(tmp_path):
     expected += zip(first.inputs, first.fixed.encode([-99, 1.25])[0] % 2**32, strict=True)
     expected += [(first.registers["result"], 0)]
     assert log[log[:, 0] > 0].tolist() == [[0x100 + offset, word] for offset, word in expected]
+
+
+ECHO = """
+static int held;
+#define ANFIS_WRITE(address, value) (held = (short)(value))
+#define ANFIS_READ(address) held
+#include "driver_under_test.h"
+int infer(int code) { return anfis_bus_y_infer(0, code); }
+double predict(double value) { return anfis_bus_y_predict(0, value); }
+"""
+
+
+def test_the_c_driver_rounds_ties_and_clamps_as_the_model_does(tmp_path):
+    [core] = verilog(Model.from_grid({"x": [20, 90]}, [0, 1]), tmp_path, bus="axi-lite").cores
+    echo, x = hosted(ECHO, tmp_path), np.arange(15.0, 96)  # every seventh is half-way
+    echo.predict.restype = ctypes.c_double
+    expected = core.fixed.output.decode(core.fixed.inputs[0].encode(x))
+    assert [echo.predict(ctypes.c_double(v)) for v in x] == pytest.approx(expected, abs=1e-12)
+    assert [echo.infer(code) for code in (-40_000, 5, 32_768)] == [-32_768, 5, 32_767]
+
+
+def test_a_rule_base_gives_a_core_for_each_output(cli, tmp_path):
+    result = cli("verilog", GREENHOUSE, "-o", tmp_path, "--tolerance", "5%", "--json")
+    assert list(json.loads(result.stdout)["blocks"]) == ["vent", "mister"]
+    record = json.loads((tmp_path / "mister.model.json").read_text())["training"]
+    assert record["max_error"] <= record["tolerance"] == pytest.approx(0.05 * record["span"])
+    with pytest.raises(AnfisError, match="leave out --tolerance"):
+        verilog(MODELS, tmp_path, tolerance="5%")
+
+
+def test_outputs_whose_registers_would_share_a_c_name_are_refused(tmp_path):
+    models = [Model.from_grid({"x": [0, 1]}, [0, 1], name) for name in ("motor", "motor load")]
+    with pytest.raises(AnfisError, match="ANFIS_BUS_MOTOR_LOAD_STATUS; rename an output"):
+        verilog(models, tmp_path, reloadable=True)
+    assert not list(tmp_path.iterdir())
 
 
 def test_users_names_stay_text_in_every_output(tmp_path):

@@ -1,13 +1,15 @@
 # amaranth: UnusedElaboratable=no
-"""From models to RTL."""
+"""From models and rule bases to RTL."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from anfis_fpga.api.sources import as_model, is_path
+from anfis_fpga.api.rules import fit_output
+from anfis_fpga.api.settings import refuse_unused
+from anfis_fpga.api.sources import as_model, as_system, is_path
 from anfis_fpga.errors import AnfisError
 from anfis_fpga.files import PathLike, staged, write_whole
 from anfis_fpga.formats.bus_design import BusDesign, model_file, read_bus_design
@@ -17,7 +19,10 @@ from anfis_fpga.hdl.bus.cores import core_peripherals
 from anfis_fpga.hdl.bus.design import BusSlave
 from anfis_fpga.hdl.core import Form
 from anfis_fpga.hdl.design import describe_port, write_design
+from anfis_fpga.hdl.verilog import check_module_name
 from anfis_fpga.model import FixedModel, Model, quantise
+from anfis_fpga.model.accuracy import accuracy_in_words
+from anfis_fpga.model.rules import RuleBase
 
 Models = Model | PathLike | Sequence[Model | PathLike]
 
@@ -25,7 +30,7 @@ log = logging.getLogger(__name__)
 
 
 def verilog(
-    model: Models,
+    model: Models | RuleBase | Sequence[Model | RuleBase | PathLike],
     directory: PathLike,
     *,
     bus: str | None = None,
@@ -35,14 +40,24 @@ def verilog(
     top: str | None = None,
     input_bits: int | None = None,
     output_bits: int | None = None,
+    tolerance: float | str | None = None,
+    default: float | None = None,
 ) -> Design | BusDesign:
     """Write a model's core into ``directory``, with what `verify` and `build` need beside it.
 
     With ``bus``, ``"wishbone"`` or ``"axi-lite"``, one or more cores go behind one port, with a C
     header, a Python driver and a register page. Several models, or ``reloadable``, imply Wishbone.
+    A rule base gives a core for each output; ``tolerance`` and ``default`` are those of `fit`.
     """
-    fixed = [quantise(each.with_words(input_bits, output_bits)) for each in as_models(model)]
     form, folder = Form(folded=folded, depth=depth), Path(directory)
+    if top is not None:
+        check_module_name(top)
+    systems = [as_system(source) for source in _listed(model)]
+    words = {"input_bits": input_bits, "output_bits": output_bits}
+    options = {"tolerance": tolerance, "default": default}
+    if all(isinstance(system, Model) for system in systems):
+        refuse_unused(options, "trained model")
+    fixed = [quantise(each) for system in systems for each in _models(system, words, options)]
     if bus is None and (reloadable or len(fixed) > 1):
         log.info("Taking --bus wishbone, since several or reloadable cores need a bus.")
         bus = "wishbone"
@@ -56,10 +71,26 @@ def verilog(
 
 
 def as_models(sources: Any) -> list[Model]:
-    several = not (is_path(sources) or isinstance(sources, Model))
-    if not (models := [as_model(source) for source in (sources if several else [sources])]):
+    return [as_model(source) for source in _listed(sources)]
+
+
+def _listed(sources: Any) -> list[Any]:
+    one = is_path(sources) or isinstance(sources, Model | RuleBase)
+    if not (listed := [sources] if one else list(sources)):
         raise AnfisError("give at least one model")
-    return models
+    return listed
+
+
+def _models(
+    system: Model | RuleBase, words: dict[str, Any], options: dict[str, Any]
+) -> Iterator[Model]:
+    if isinstance(system, Model):
+        yield system.with_words(**words)
+        return
+    for output in system.outputs:
+        model = fit_output(system, output=output.name, **words, **options).model
+        log.info(f"{output.name}, {model.rules:,} rules: {accuracy_in_words(model)}")
+        yield model
 
 
 def _write_bus(

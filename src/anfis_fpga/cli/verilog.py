@@ -7,7 +7,7 @@ from anfis_fpga.cli import options
 
 
 @click.command("verilog")
-@click.argument("models", type=options.PATH, nargs=-1, required=True, metavar="MODEL...")
+@click.argument("models", type=options.PATH, nargs=-1, required=True, metavar="SOURCE...")
 @options.directory
 @click.option(
     "--bus",
@@ -17,9 +17,15 @@ from anfis_fpga.cli import options
 @click.option("--reloadable", is_flag=True, help="Let the bus's host replace the models.")
 @options.form
 @options.words
+@options.tolerance
+@options.default
 @options.as_json
 def command(models: tuple[Path, ...], directory: Path, as_json: bool, **settings: Any) -> None:
-    """Write the Verilog of a model's core, or of several behind a bus."""
+    """Write the Verilog of a model's core, or of several behind a bus.
+
+    A SOURCE is a model, or a rule base, which gives a core for each output. Behind a bus, the
+    module is named anfis_bus unless there is a --top.
+    """
     from anfis_fpga.api.verilog import verilog
     from anfis_fpga.formats.design import Design
 
@@ -32,4 +38,5 @@ def command(models: tuple[Path, ...], directory: Path, as_json: bool, **settings
         for core in design.cores:
             start = min(core.registers.values())
             text += f"\n  0x{start:04x}  {core.name}, latency {core.latency_cycles} clocks"
+        text += f"\nBeside it: {design.top}_driver.h, {design.top}_driver.py and registers.html"
     options.emit(design.report, text, as_json=as_json)

@@ -1,5 +1,7 @@
 """A register map as a C header and as a Python module."""
 
+import re
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -7,9 +9,9 @@ from typing import Any
 import jinja2
 import numpy as np
 
+from anfis_fpga.errors import AnfisError
 from anfis_fpga.formats.registers import Block, RegisterMap
-from anfis_fpga.hdl.verilog import comment_text
-from anfis_fpga.model import Variable
+from anfis_fpga.hdl.c_header import templates
 from anfis_fpga.model.loading import Capacity, Rules
 
 C_FOLDER = Path(__file__).with_name("c")
@@ -17,7 +19,12 @@ C_FOLDER = Path(__file__).with_name("c")
 
 def c_driver(registers: RegisterMap, prefix: str) -> str:
     driver = (C_FOLDER / "driver.h").read_text(encoding="utf-8")
-    return render("registers.h", registers, prefix=prefix, driver=driver, rules_of=Rules.of)
+    text = render("registers.h", registers, prefix=prefix, driver=driver, rules_of=Rules.of)
+    # C only warns of a macro that is defined again, and the driver would take the wrong offset.
+    names = Counter(re.findall(r"(?m)^(?:#define|static inline [^(]*) \*?(\w+)", text))
+    if twice := [name for name, count in names.items() if count > 1]:
+        raise AnfisError(f"two things in the C driver would be named {twice[0]}; rename an output")
+    return text
 
 
 def python_driver(registers: RegisterMap, prefix: str) -> str:
@@ -29,24 +36,14 @@ def render(template: str, registers: RegisterMap, **fields: Any) -> str:
         assert block.fixed
         return capacity_initialiser(Capacity.of(block.fixed.model), registers.offsets(block))
 
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("anfis_fpga.firmware"),
-        trim_blocks=True,
-        keep_trailing_newline=True,
-        undefined=jinja2.StrictUndefined,
-    )
+    environment = templates(jinja2.PackageLoader("anfis_fpga.firmware"))
     environment.filters |= {
         "ascii": ascii,
-        "described": _described,
         "words": lambda content: map(hex, np.frombuffer(content, "<u4")),
     }
     return environment.get_template(f"{template}.jinja").render(
         map=registers, capacity=capacity, **fields
     )
-
-
-def _described(variable: Variable) -> str:
-    return comment_text(variable.name) + (variable.unit and f" in {comment_text(variable.unit)}")
 
 
 def capacity_initialiser(capacity: Capacity, offsets: Mapping[str, int]) -> str:

@@ -1,5 +1,6 @@
 """A folder with cores behind a bus: Verilog, drivers, the models, and ``report.json``."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -57,6 +58,8 @@ def read_bus_design(directory: PathLike) -> BusDesign:
         top, verilog, bits = report["top"], folder / report["verilog"], int(report["address_bits"])
         if not (top.isascii() and top.isidentifier()):  # it goes into a tool's arguments
             raise ValueError(f"{top!r} is not a Verilog name")
+        if not re.fullmatch(r"[a-z][a-z0-9-]*", report["bus"]):  # and so does this
+            raise ValueError(f"{report['bus']!r} is not a bus")
         if not cores:
             raise ValueError("it lists no core")
     except (ValueError, KeyError, TypeError, AttributeError) as error:
