@@ -24,6 +24,10 @@ _RUNTIME = (
     ("verilated_vpi", "verilated_dpi"),
     ("verilated_vcd_c",),  # for waveforms only
 )
+# How Verilator fills a memory: a statement for each word, or for each 32 bits of a wide one.
+_STORES = re.compile(
+    rb"(?m)^ +(\w+\.\w+)(?:\[\d+U\]){1,2} = \d\w*;\n(?: +\1(?:\[\d+U\]){1,2} = \d\w*;\n){15,}"
+)
 
 _Command = list[str | Path]
 
@@ -140,15 +144,19 @@ def _compile(
         header = shared_part("part.h.gch", _HEADERS, trace, "-xc++-header").with_suffix("")
         made = [f"made/{file.name}" for file in sorted(work.glob("made/*.cpp"))]
         run_once = [name for name in made if name.endswith("__Slow.cpp")]
+        for name in run_once:
+            (work / name).write_bytes(_STORES.sub(_as_table, (work / name).read_bytes()))
         # One unit, as each costs a start-up. Filling ROMs is not worth the optimiser's time.
         (work / "unit.cc").write_text(
             _includes([*(name for name in made if name not in run_once), *harness])
-            + '#pragma GCC optimize("O0")\n'
+            + '#pragma GCC push_options\n#pragma GCC optimize("O0")\n'
             + _includes(run_once)
+            + "#pragma GCC pop_options\n"  # or templates, made at the end, go unoptimised too
         )
         command: _Command = [
             *compiler,
             f"-O{optimise}",
+            "-fno-semantic-interposition",  # or -fPIC forbids inlining
             trace,
             "-include",
             header,
@@ -162,6 +170,18 @@ def _compile(
     parts = [partial(runtime, *names) for names in _RUNTIME[: 2 + waves]]
     with processes.meanwhile(model, *parts) as jobs:
         return [job.result() for job in jobs]
+
+
+def _as_table(stores: re.Match[bytes]) -> bytes:
+    """The same stores as a loop over data, which compiles many times faster than statements."""
+    rows = [re.findall(rb"[ \[](\d\w*)", line) for line in stores[0].splitlines()]
+    width, numbers = len(rows[0]), b",".join(number for row in rows for number in row)
+    place = stores[1] + b"".join(b"[data[i + %d]]" % column for column in range(width - 1))
+    return (
+        b"{ static const unsigned long long data[] = {%s};\n" % numbers
+        + b"for (unsigned i = 0; i < %d; i += %d) " % (len(rows) * width, width)
+        + b"%s = data[i + %d]; }\n" % (place, width - 1)
+    )
 
 
 def _includes(files: Iterable[str]) -> str:

@@ -80,9 +80,15 @@ def staged(directory: PathLike) -> Iterator[Path]:
             for made in scratch.rglob("*")
             if made.is_file()
         }
-        for final in moves.values():
+        for made, final in moves.items():
             if final.is_dir():
                 raise AnfisError(f"{final} is a folder, where a file is to go; choose another path")
+            with made.open("rb") as file:
+                os.fsync(file)  # or a power cut could leave neither the old file nor the new
+            if final.exists():
+                with suppress(OSError):  # FAT and some network drives have no modes
+                    shutil.copymode(final, made)
+        for final in moves.values():
             final.parent.mkdir(parents=True, exist_ok=True)
         if moves:
             _move_together(moves, target)

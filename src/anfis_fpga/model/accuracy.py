@@ -1,8 +1,10 @@
 """How closely a model follows the rule base that it came from, as its training record says."""
 
+import math
 from dataclasses import dataclass, fields
 from typing import Any
 
+from anfis_fpga.errors import DAMAGE
 from anfis_fpga.model.pwm import Model
 from anfis_fpga.model.rules import place_in_words
 
@@ -44,11 +46,25 @@ class Accuracy:
 
 def accuracy_of(model: Model) -> Accuracy | None:
     """None for a model of another origin, or whose word lengths have changed since."""
-    names = [field.name for field in fields(Accuracy)]
-    if not all(name in model.training for name in names):
+    try:
+        accuracy = Accuracy(
+            **{field.name: model.training[field.name] for field in fields(Accuracy)}
+        )
+        _check(accuracy, len(model.inputs))
+    except DAMAGE:  # the record is free-form, and users edit it
         return None
-    accuracy = Accuracy(**{name: model.training[name] for name in names})
     return accuracy if accuracy.checked_bits == [model.input_bits, model.output_bits] else None
+
+
+def _check(accuracy: Accuracy, inputs: int) -> None:
+    places = [accuracy.max_error_at, *(jump["at"] for jump in accuracy.jumps)]
+    numbers = [accuracy.span, accuracy.max_error, accuracy.rmse, accuracy.points]
+    numbers += [0 if accuracy.tolerance is None else accuracy.tolerance]
+    numbers += [jump[key] for jump in accuracy.jumps for key in ("size", "pole")]
+    numbers += [value for place in places for value in place]
+    finite = all(map(math.isfinite, numbers))
+    if not (finite and accuracy.span > 0 and {len(place) for place in places} == {inputs}):
+        raise ValueError
 
 
 def accuracy_in_words(model: Model) -> str:
