@@ -23,7 +23,7 @@ from anfis_fpga.formats.commands import (
     design_id,
 )
 from anfis_fpga.formats.frames import Decoder, Frame
-from anfis_fpga.model import FixedModel, Ints
+from anfis_fpga.model import FixedModel, Ints, Model
 from anfis_fpga.progress import progress
 
 _POLL_S = 0.05
@@ -38,6 +38,16 @@ class Refused(AnfisError):
     def __init__(self, command: int, why: str) -> None:
         super().__init__(f"the board refused command {command:#04x}: {why}")
         self.why = why
+
+
+class Garbled(AnfisError):
+    """A reply passed its CRC, as one damaged frame in 65,536 does, and yet cannot be right."""
+
+    def __init__(self, command: int) -> None:
+        super().__init__(
+            f"the board's reply to command {command:#04x} makes no sense; check its cable, or "
+            "program it again"
+        )
 
 
 class _Request(NamedTuple):
@@ -72,11 +82,11 @@ class Client:
                 f"the board on {self._port.name} holds design {', '.join(cores) or 'none'}, and "
                 f"this model is {wanted}; run `program` first, or give the folder that it came from"
             )
-        return self.query_core(cores.index(wanted), fixed.arithmetic.input_bits, codes)
+        return self.query_core(cores.index(wanted), fixed.model, codes)
 
-    def query_core(self, number: int, input_bits: int, codes: Ints) -> Ints:
-        """As `query`, from the core of that number, whatever it holds."""
-        core, width = bytes([number]), code_bytes(input_bits)
+    def query_core(self, number: int, model: Model, codes: Ints) -> Ints:
+        """As `query`, from the core of that number, which has the words of ``model``."""
+        core, width = bytes([number]), code_bytes(model.input_bits)
         payloads = (
             core + b"".join(int(code).to_bytes(width, "little", signed=True) for code in row)
             for row in codes
@@ -84,6 +94,8 @@ class Client:
         results = np.empty(len(codes), dtype=np.int64)
         replies = self.requests(Command.QUERY, payloads)
         for position, reply in progress("querying", replies, total=len(codes)):
+            if len(reply) != code_bytes(model.output_bits):
+                raise Garbled(Command.QUERY)
             results[position] = int.from_bytes(reply, "little", signed=True)
         return results
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from anfis_fpga.boards.client import Client, Refused
+from anfis_fpga.boards.client import Client, Garbled, Refused
 from anfis_fpga.errors import AnfisError
 from anfis_fpga.formats.commands import ID_BYTES
 from anfis_fpga.formats.frames import crc16
@@ -27,6 +27,7 @@ from anfis_fpga.progress import progress
 
 _READ, _EPOCH = struct.Struct("<II4sI"), struct.Struct("<II")
 _POLL_S = 0.2
+_LONGEST_RECORD_BYTES = 2**19  # more than any SoC has RAM
 
 
 @dataclass(frozen=True)
@@ -64,23 +65,32 @@ class SocClient:
 
     def read(self, core: int) -> Held:
         """One whole model, even while the chip is learning."""
-        while True:
-            head = self.client.request(SocCommand.READ, struct.pack("<BI", core, 0))
-            _, length, cells, room_bytes = _READ.unpack_from(head)
-            starts = range(CHUNK_BYTES, length, CHUNK_BYTES)
-            payloads = (struct.pack("<BI", core, start) for start in starts)
-            rest = [reply for _, reply in sorted(self.client.requests(SocCommand.READ, payloads))]
-            if all(reply[: _READ.size] == head[: _READ.size] for reply in rest):
-                break
-        record = b"".join(reply[_READ.size :] for reply in (head, *rest))
+        record, cells, room_bytes = self._record(core)
         model, known = decode_record(record), record[:ID_BYTES]
         capacity = replace(Capacity.of(model), cells=tuple(cells[: len(model.inputs)]))
         return Held(core, model, known.hex() if any(known) else None, capacity, room_bytes)
 
+    def _record(self, core: int) -> tuple[bytes, bytes, int]:
+        """Each epoch may change the record between two of its pieces, and so force another try."""
+        for _ in range(MAX_EPOCHS + 2):
+            head = self.client.request(SocCommand.READ, struct.pack("<BI", core, 0))
+            if len(head) < _READ.size:
+                break
+            _, length, cells, room_bytes = _READ.unpack_from(head)
+            if length > _LONGEST_RECORD_BYTES:
+                break
+            starts = range(CHUNK_BYTES, length, CHUNK_BYTES)
+            payloads = (struct.pack("<BI", core, start) for start in starts)
+            rest = [reply for _, reply in sorted(self.client.requests(SocCommand.READ, payloads))]
+            record = b"".join(reply[_READ.size :] for reply in (head, *rest))
+            if len(record) == length and all(r.startswith(head[: _READ.size]) for r in rest):
+                return record, cells, room_bytes
+        raise Garbled(SocCommand.READ)
+
     def query(self, held: Held, x: Floats) -> Floats:
         """What the core answers for each row of ``x``, all in the user's units."""
         fixed = quantise(held.model)
-        codes = self.client.query_core(held.number, held.model.input_bits, fixed.encode(x))
+        codes = self.client.query_core(held.number, held.model, fixed.encode(x))
         return fixed.output.decode(codes)
 
     def load(self, held: Held, model: Model) -> None:
@@ -118,6 +128,8 @@ class SocClient:
         with progress("learning on the chip", total=epochs + 1) as bar:
             while len(history) <= epochs:
                 reply = self.client.request(SocCommand.PROGRESS, bytes([len(history)]))
+                if len(reply) % _EPOCH.size != 1:
+                    raise Garbled(SocCommand.PROGRESS)
                 history += (news := list(_EPOCH.iter_unpack(reply[1:])))
                 bar.update(len(news))
                 if not (news or reply[0]):

@@ -17,6 +17,9 @@ from anfis_fpga.hdl.link import BUFFER_BYTES
 from anfis_fpga.hdl.uart import baud_divisor
 from anfis_fpga.sim.serial_port import simulated_board
 from benchmarks.models import irregular_model
+from tests.noise import sometimes
+
+ROUNDS = 150
 
 
 @pytest.fixture(scope="module")
@@ -102,6 +105,29 @@ def test_only_intact_requests_are_answered(port):
         while not (replies := decoder.feed(byte := line.read(1))):
             assert byte
     assert [reply.tag for reply in replies] == [99]
+
+
+def test_the_gateware_answers_garbled_traffic_as_the_hosts_decoder_reads_it(design, port):
+    rng, identity = random.Random(0), Identity(BUFFER_BYTES, (design_id(design.fixed.model),))
+    damage, last = sometimes(rng, 0.3), Frame(Command.IDENTIFY, 255)
+
+    def answer(request):
+        if request.kind == Command.IDENTIFY and not request.payload:
+            return b"\0" + identity.encode()
+        if request.kind == Command.QUERY and request.payload[:-4] == b"\0":
+            codes = np.frombuffer(request.payload[1:], "<i2")[None].astype(np.int64)
+            return b"\0" + design.fixed.evaluate(codes).astype("<i2").tobytes()
+        return b"\2" if request.kind in list(Command) else b"\1"
+
+    with serial.Serial(port, timeout=20) as line:
+        for _ in range(ROUNDS):
+            kinds = rng.choices([Command.QUERY, Command.IDENTIFY, 0x55, 0x82], [6, 1, 1, 1], k=6)
+            frames = [Frame(k, rng.randrange(255), damage(b"\0" + rng.randbytes(4))) for k in kinds]
+            wire = b"".join(damage(frame.encode()) for frame in frames) + last.encode()
+            requests = [frame for frame in Decoder().feed(wire) if not frame.kind & REPLY]
+            wanted = b"".join(Frame(f.kind | REPLY, f.tag, answer(f)).encode() for f in requests)
+            line.write(wire)
+            assert line.read(len(wanted)) == wanted
 
 
 @pytest.mark.parametrize(

@@ -37,6 +37,10 @@ def library(folder):
         name: t for name, t in generated_files(registers, MACHINE).items() if name != "system.c"
     }
     files |= {"glue.c": _GLUE, "learn.inc": C_FOLDER / "learn.c"}
+    return shared_library(files, folder)
+
+
+def shared_library(files, folder):
     flags = ["-O1", "-shared", "-fPIC", "-nostdlib", "-fno-stack-protector"]
     flags += ["-fsanitize=undefined", "-fsanitize-trap=undefined"]
     (folder / "native.so").write_bytes(compile_c(files, flags))

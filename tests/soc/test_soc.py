@@ -130,7 +130,7 @@ def test_broken_frames_and_bad_requests_change_nothing(port):
         assert chip.query(held, np.ones((1, 2))) == pytest.approx(halfway, abs=1e-3)
 
 
-def test_the_commands(cli, port, tmp_path):
+def test_the_commands(cli, port, tmp_path, caplog):
     def run(*args):
         return cli("soc", *args, "--port", port).output
 
@@ -149,7 +149,9 @@ def test_the_commands(cli, port, tmp_path):
     assert float(answer) == pytest.approx(0.25, abs=1e-3)
 
     (table := tmp_path / "t.csv").write_text("Valve;x0\n0,5;0,7\n;1\n0,5;1\n0,5;1,2\n0,5;0,8\n")
-    assert "RMSE" in run("learn", table, "--core", "valve", "--epochs", "1", "-o", path)
+    with caplog.at_level("INFO", "anfis_fpga"):
+        assert "RMSE" in run("learn", table, "--core", "valve", "--epochs", "1", "-o", path)
+    assert caplog.messages == ["Leaving out 1 row(s) with a missing value"]
     assert load(path).predict([1]) == pytest.approx(0.5, abs=0.01)
     run("read", "--core", "valve", "-o", again := tmp_path / "again.json")
     assert design_id(load(again)) == design_id(load(path))

@@ -1,27 +1,27 @@
 """The functions behind the ``soc`` commands. ``core`` is an output's name, or a number from 0."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from types import SimpleNamespace
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from anfis_fpga import limits
-from anfis_fpga.api.predict import input_rows
 from anfis_fpga.api.sources import as_model
-from anfis_fpga.api.verilog import Models, as_models
-from anfis_fpga.boards.catalog import find_board
 from anfis_fpga.boards.client import Refused, connect
-from anfis_fpga.boards.manifest import Build
-from anfis_fpga.boards.soc import build_soc, machine_for
 from anfis_fpga.boards.soc_client import Held, Lesson, SocClient
 from anfis_fpga.errors import AnfisError, nearest_hint
 from anfis_fpga.files import PathLike, staged, write_whole
-from anfis_fpga.firmware.learner import learner
 from anfis_fpga.formats.commands import design_id
 from anfis_fpga.model import Floats, Model
-from anfis_fpga.sim.soc import MACHINE, simulated_soc
+
+# Amaranth and polars load in the functions that need them, so that talking to a board starts fast.
+if TYPE_CHECKING:
+    from anfis_fpga.api.verilog import Models
+    from anfis_fpga.boards.manifest import Build
+
+log = logging.getLogger(__name__)
 
 _CURES = {
     "busy": "is busy; try again when it has finished",
@@ -31,14 +31,18 @@ _TIMEOUT_S, _SIMULATED_TIMEOUT_S = 2.0, 30.0
 
 
 def build(
-    models: Models,
+    models: "Models",
     directory: PathLike,
     board: str,
     *,
     name: str = "soc",
     seed: int = limits.DEFAULT_SEED,
-) -> Build:
+) -> "Build":
     """A bitstream with a CPU and a reloadable core for each model. Its sources go beside it."""
+    from anfis_fpga.api.verilog import as_models
+    from anfis_fpga.boards.catalog import find_board
+    from anfis_fpga.boards.soc import build_soc, machine_for
+    from anfis_fpga.firmware.learner import learner
     from anfis_fpga.report.register_page import register_page
 
     target, held = find_board(board), as_models(models)
@@ -54,8 +58,12 @@ def build(
 
 
 @contextmanager
-def serve(models: Models) -> Iterator[str]:
+def serve(models: "Models") -> Iterator[str]:
     """Run the ULX3S's SoC under Verilator, and yield a path that opens like its serial port."""
+    from anfis_fpga.api.verilog import as_models
+    from anfis_fpga.firmware.learner import learner
+    from anfis_fpga.sim.soc import MACHINE, simulated_soc
+
     with simulated_soc(learner(as_models(models), MACHINE)) as port:
         yield port
 
@@ -90,6 +98,8 @@ def read(port: str, *, core: str | int | None = None) -> Model:
 
 def query(port: str, table: Any, *, core: str | int | None = None) -> Floats:
     """What a core answers for each row of ``table``, which is as for `predict`."""
+    from anfis_fpga.api.predict import input_rows
+
     with session(port) as soc:
         held = _find(soc, core)
         rows = np.asarray(input_rows(held.model, table), dtype=np.float64)
@@ -145,11 +155,15 @@ def override(
 
 def _samples(model: Model, table: Any) -> Floats:
     """Complete rows of the inputs and then the output, whose column is found as an input's is."""
-    columns = cast(Model, SimpleNamespace(inputs=(*model.inputs, model.output)))
-    rows = np.asarray(input_rows(columns, table), dtype=np.float64)
-    if not len(rows := rows[~np.isnan(rows).any(axis=1)]):
+    from anfis_fpga.api.predict import variable_rows
+
+    rows = np.asarray(variable_rows((*model.inputs, model.output), table), dtype=np.float64)
+    gaps = np.isnan(rows)
+    if gaps.any(axis=1).all():
         raise AnfisError("no row has a value for every input and for the output; add some")
-    return rows
+    if partial := np.count_nonzero(gaps.any(axis=1) & ~gaps.all(axis=1)):
+        log.info("Leaving out %s row(s) with a missing value", f"{partial:,}")
+    return rows[~gaps.any(axis=1)]
 
 
 def _find(soc: SocClient, core: str | int | None) -> Held:

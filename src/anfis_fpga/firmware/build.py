@@ -2,14 +2,13 @@
 
 import os
 import struct
-import subprocess
 import sys
-import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from anfis_fpga import processes
 from anfis_fpga.errors import AnfisError
-from anfis_fpga.files import cache_dir
+from anfis_fpga.files import cache_dir, scratch_folder
 from anfis_fpga.firmware.drivers import C_FOLDER, c_driver, render
 from anfis_fpga.formats import commands, frames, soc_commands
 from anfis_fpga.formats import machine as layout
@@ -75,8 +74,7 @@ def generated_files(registers: RegisterMap, machine: Machine) -> Files:
 
 def compile_c(files: Files, flags: Sequence[str]) -> bytes:
     """What Zig's compiler makes of the ``.c`` files. It keeps its own cache."""
-    with tempfile.TemporaryDirectory(prefix="anfis-fpga-") as name:
-        work = Path(name)
+    with scratch_folder() as work:
         for file, source in {**{h.name: h for h in C_FOLDER.glob("*.h")}, **files}.items():
             (work / file).write_bytes(
                 source.encode() if isinstance(source, str) else source.read_bytes()
@@ -86,11 +84,9 @@ def compile_c(files: Files, flags: Sequence[str]) -> bytes:
         caches = dict.fromkeys(
             ["ZIG_GLOBAL_CACHE_DIR", "ZIG_LOCAL_CACHE_DIR"], str(cache_dir("zig"))
         )
-        result = subprocess.run(
-            command, cwd=work, env=os.environ | caches, capture_output=True, errors="replace"
-        )
-        if result.returncode:
-            quoted = "\n".join(result.stderr.strip().splitlines()[:10])
+        status, output = processes.run(command, work, env=os.environ | caches)
+        if status:
+            quoted = "\n".join(output.strip().splitlines()[:10])
             raise AnfisError(f"the firmware does not compile:\n{quoted}")
         return (work / "made").read_bytes()
 
