@@ -71,7 +71,7 @@ def caveats(fit: Fit, recordings: Sequence[Recording]) -> Iterator[str]:
     else:
         yield (
             f"The air flow is for a steady fan at {fit.fan:.0f}, the logs' mean in their own unit. "
-            "Run the controller with the fan near that."
+            "Give `roaster serve` and `roaster build` the --fan, in percent, that blows as much."
         )
 
 

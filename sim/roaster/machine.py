@@ -1,11 +1,12 @@
 """A roaster and its batch: the constants, the presets and the TOML file."""
 
+import re
 import tomllib
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
-from anfis_fpga.errors import AnfisError, nearest_hint
+from anfis_fpga.errors import AnfisError, located, nearest_hint, refuse_newer
 from anfis_fpga.files import PathLike, write_whole
 from anfis_fpga.formats.text import read_text
 
@@ -23,7 +24,7 @@ class Machine:
     batch_g: float = _setting(120, 10, 100_000, "green beans as charged")
     heater_w: float = _setting(1500, 50, 500_000, "full power at rated mains voltage")
     heater_j_k: float = _setting(45, 1, 1_000_000, "heat capacity of the heater and its duct")
-    air_g_s: float = _setting(5.8, 0.1, 5000, "air flow at a fan setting of 1")
+    air_g_s: float = _setting(5.8, 0.1, 5000, "air flow with the fan as set for roasting")
     mains: float = _setting(1, 0.5, 1.5, "mains voltage over rated; power goes as its square")
     ambient_c: float = _setting(25, -20, 60, "air intake and green beans")
     transfer_w_m2_k: float = _setting(44.5, 1, 1000, "effective heat transfer from air to bean")
@@ -68,12 +69,14 @@ def load_machine(source: Machine | PathLike | None = None) -> Machine:
     if not Path(source).suffix and not Path(source).exists():
         raise AnfisError(f"{source} is neither a file nor a preset; {nearest_hint(name, PRESETS)}")
     text = read_text(source)
-    try:
-        return _from_settings(tomllib.loads(text))
-    except tomllib.TOMLDecodeError as error:
-        raise AnfisError(f"{source}: {error}; write each line like `batch_g = 120.5`") from error
-    except AnfisError as error:
-        raise AnfisError(f"{source}: {error}") from error
+    with located(str(source)):
+        # tomllib takes quadratic time and memory over a long dotted key.
+        if re.search(r"(?m)^[^#\n]{200}", text):
+            raise AnfisError("a line is too long for a machine file; check the path")
+        try:
+            return _from_settings(tomllib.loads(text))
+        except (ValueError, OverflowError, RecursionError) as error:
+            raise AnfisError(f"{error}; write each line like `batch_g = 120.5`") from error
 
 
 def _from_settings(written: dict[str, Any]) -> Machine:
@@ -82,11 +85,7 @@ def _from_settings(written: dict[str, Any]) -> Machine:
         raise AnfisError("a key is given twice, in different letter case; keep one")
     if not settings or settings.pop("format", FORMAT) != FORMAT:
         raise AnfisError("this is not a machine file; it needs lines like `batch_g = 120`")
-    if (version := settings.pop("version", VERSION)) != VERSION:
-        raise AnfisError(
-            f"this machine file has version {version!r}, and this release reads version {VERSION}; "
-            "upgrade anfis-fpga"
-        )
+    refuse_newer("this machine file", settings.pop("version", VERSION), VERSION)
     for key in settings:
         if key not in RANGES:
             raise AnfisError(f"unknown key {key!r}; {nearest_hint(key, RANGES)}")

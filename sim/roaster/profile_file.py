@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from anfis_fpga.errors import AnfisError
 from anfis_fpga.files import PathLike
 from anfis_fpga.formats.roast_logs import RoastLog, read_log
+from anfis_fpga.formats.roast_logs.log import clock
 from anfis_fpga.formats.roast_logs.span import readings, roast_span
 from anfis_fpga.formats.roast_logs.spikes import is_sampled
 from anfis_fpga.model import Floats
@@ -30,6 +32,11 @@ def log_profile(log: RoastLog) -> Profile:
 
 def _as_written(log: RoastLog, target_c: Floats) -> Profile:
     kept = ~np.isnan(target_c)
+    if not kept[0] and log.charge_s is None and not is_sampled(log.time_s):
+        raise AnfisError(
+            f"{log.source}: the first point, at {clock(log.time_s[0])}, has no temperature; fill "
+            "it in, or remove its row to start the roast at the next"
+        )
     if log.charge_s is not None:
         kept &= log.time_s >= log.charge_s
     if log.drop_s is not None:

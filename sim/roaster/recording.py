@@ -13,6 +13,7 @@ from anfis_fpga.model import Floats
 from anfis_fpga.sim.roaster.machine import Machine
 from anfis_fpga.sim.roaster.profile import LONGEST_S, SHORTEST_S
 
+MOST_HEAT = 1.1  # logged power may top the rated a little
 _COLD_C = 40  # a probe that starts below this shows the room's temperature
 _LATEST_SETTING_S = 30  # people mark their first setting a little after the charge
 
@@ -72,7 +73,7 @@ def recording(log: RoastLog) -> Recording:
             f"{log.source} has no heater setting for the start of the roast, or the heater is "
             f"never on; log a setting within {clock(_LATEST_SETTING_S)} of the charge"
         )
-    if not 0 <= heater.min() <= heater.max() <= 110:  # logged power may top the rated a little
+    if not 0 <= heater.min() <= heater.max() <= 100 * MOST_HEAT:
         raise AnfisError(
             f"{log.source}: the heater runs from {heater.min():g} to {heater.max():g}; give it "
             "in percent, or name the column `heater_w` if it is in watts"

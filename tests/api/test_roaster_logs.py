@@ -75,6 +75,23 @@ def test_an_exported_roast_gives_back_the_machine_it_ran_on(tmp_path):
     assert result.machine.air_g_s == pytest.approx(TRUE.air_g_s, rel=0.15)
 
 
+def test_a_heater_logged_in_watts_keeps_its_watts(tmp_path, caplog):
+    paths = [tmp_path / "<b>$\\x$ 豆.csv", tmp_path / "high.csv"]
+    for path, most_w in zip(paths, (1000, 1500), strict=True):
+        plant, watts, bean_c = Roaster(TRUE), np.repeat([most_w, 500, most_w], 40), []
+        for each in watts:
+            bean_c.append(plant.read()[0])
+            plant.step(each / TRUE.heater_w)
+        path.write_text(samples.table("t,bt,power (W)", range(120), bean_c, watts))
+    given = roaster.identify(paths, tmp_path / "mine.toml", **KNOWN)
+    assert given.heldout_rmse_c < 1.5
+    assert given.machine.air_g_s == pytest.approx(TRUE.air_g_s, rel=0.15)
+    assert roaster.identify(paths, batch_g=200).machine.heater_w == 1500
+    assert "1500 W, as full" in caplog.text
+    with pytest.raises(AnfisError, match="reach 1500 W"):
+        roaster.identify(paths, heater_w=1000)
+
+
 def test_a_log_left_out_has_no_say_in_its_fit(logs, tmp_path):
     other = logged(tmp_path / "other.csv", 5, replace(TRUE, air_g_s=5.5))
     result = roaster.identify([logs[0], other], **KNOWN)

@@ -1,12 +1,14 @@
 """Pins, boards and what `roaster build` refuses."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from anfis_fpga.api.program import program
-from anfis_fpga.api.roaster.build import build
+from anfis_fpga.api.roaster.appliance import appliance
+from anfis_fpga.api.roaster.build import build, rehearse
 from anfis_fpga.boards.appliance import wired
 from anfis_fpga.boards.catalog import BOARDS
 from anfis_fpga.boards.manifest import manifest_path, read_manifest
@@ -14,6 +16,7 @@ from anfis_fpga.boards.own import any_board
 from anfis_fpga.cli.roaster.appliance_options import _LIMITS
 from anfis_fpga.formats.pin_file import read_pin_file
 from anfis_fpga.model.safety import Limits
+from anfis_fpga.sim.roaster import Profile
 
 PINS = Path(__file__).with_name("fixtures") / "pins-v1.toml"
 OWN = "amaranth_boards.colorlight_5a75b_r7_0:Colorlight_5A75B_R70Platform"
@@ -68,6 +71,15 @@ def test_bad_wiring_is_refused(cli, tmp_path, board, pins, message):
 def test_a_roast_that_must_trip_is_refused(cli, tmp_path, options, message):
     result = cli("roaster", "build", "-o", tmp_path, "--board", "ulx3s", *options)
     assert result.exit_code == 1 and message in result.stderr
+
+
+def test_a_charge_that_would_trip_is_told_before_the_build(caplog):
+    made = appliance(profile=Profile([0, 20, 60], [180, 80, 110]))
+    rehearse(made)
+    assert not caplog.text
+    thin = replace(made.controller, training={"machine": {"probe_lag_s": 0.5}})
+    rehearse(replace(made, controller=thin))
+    assert "fault 4, probe implausible, at 0:01" in caplog.text
 
 
 def test_the_help_gives_the_true_defaults():

@@ -86,6 +86,11 @@ def test_kpro_ends_at_its_recommended_level(read):
     assert log_profile(log).duration_s == 388  # 205 °C is reached at 387.5 s
 
 
+def test_times_may_be_dates_across_midnight(read):
+    stamps = np.datetime64("2026-01-31T23:58:00") + TIME_S.astype("timedelta64[s]")
+    assert_allclose(read(table("timestamp,temp", stamps, BEAN_C)).time_s, TIME_S)
+
+
 def test_a_heater_in_watts(read):
     log = read(table("t,temp,power (kW)", TIME_S, BEAN_C, HEATER / 50))
     assert log.heater_w == 1600
@@ -159,6 +164,13 @@ def test_charge_and_drop_are_found_without_marks(times, temperatures, span):
     assert roast_span(RoastLog("log", time_s, bean_c), LIMITS_S) == pytest.approx(span, abs=5)
 
 
+def test_a_roast_is_found_after_days_of_flicker():
+    time_s = np.arange(200_000.0)
+    bean_c = np.interp(time_s, [199_000, 199_500, 199_600], [20, 210, 80]) + time_s % 2 / 4
+    span = roast_span(RoastLog("log", time_s, bean_c), LIMITS_S)
+    assert span == pytest.approx((199_000, 199_500), abs=5)
+
+
 def test_several_roasts_in_one_file_are_refused():
     time_s = np.arange(1800.0)
     with pytest.raises(AnfisError, match="3 peaks"):
@@ -182,6 +194,8 @@ def test_typed_points_are_kept_as_written(read):
     profile = log_profile(read("time,temp\n0:00,25\n1:00,25\n8:00,210\n10:00,60\n"))
     assert profile.time_s.tolist() == [0, 60, 480, 600]
     assert profile.target_c.tolist() == [25, 25, 210, 60]
+    with pytest.raises(AnfisError, match="first point, at 0:00, has no temperature"):
+        log_profile(read("time,temp\n0:00,\n1:00,25\n8:00,210\n"))
 
 
 def test_the_export_has_artisans_layout_and_reads_back(read):

@@ -31,8 +31,12 @@ def test_a_typed_file_needs_only_what_differs(tmp_path):
         ("moisture = 12.5", "from 0 to 0.3"),
         ("batch_g = nan", "from 10"),
         ("version = 2", "version 2"),
+        ("version = '1'", "version"),
+        ("a" + ".a" * 500 + " = 1", "too long"),
+        ("a = " + "[\n" * 2000, "write each line like"),
         ("", "not a machine file"),
     ],
+    ids=lambda value: value[:20],
 )
 def test_a_bad_file_is_named_with_its_fault(tmp_path, text, message):
     (tmp_path / "m.toml").write_text(text)

@@ -1,8 +1,12 @@
 """The appliance as a bitstream."""
 
+import logging
 from pathlib import Path
 
+import numpy as np
+
 from anfis_fpga.api.roaster.appliance import appliance
+from anfis_fpga.api.roaster.inputs import machine_and_profile
 from anfis_fpga.boards.appliance import connect, wired
 from anfis_fpga.boards.flow import DoesNotFit
 from anfis_fpga.boards.manifest import Build
@@ -11,12 +15,18 @@ from anfis_fpga.boards.soc import build_soc, machine_for
 from anfis_fpga.errors import AnfisError
 from anfis_fpga.files import PathLike
 from anfis_fpga.firmware.roaster import roaster_sources
+from anfis_fpga.formats.appliance import Appliance
 from anfis_fpga.formats.commands import design_id
 from anfis_fpga.formats.pin_file import Wiring, read_pin_file
+from anfis_fpga.formats.roast_logs.log import clock
 from anfis_fpga.limits import DEFAULT_SEED
 from anfis_fpga.model.roaster_law import Controller
 from anfis_fpga.model.safety import Limits
+from anfis_fpga.sim.appliance.trips import roast_trips
 from anfis_fpga.sim.roaster import Profile
+from anfis_fpga.sim.roaster.loop import Roast
+
+_log = logging.getLogger(__name__)
 
 
 def build(
@@ -41,6 +51,7 @@ def build(
     made = appliance(
         controller, profile, fan=fan, limits=limits, converter=converter, mains_hz=mains_hz
     )
+    rehearse(made)
     sources = roaster_sources(made, machine_for(target))
     ids = [design_id(fixed.model) for fixed in made.controller.fixed.values()]
     try:
@@ -51,3 +62,16 @@ def build(
         raise AnfisError(
             f"the roaster does not fit {target.name}: {error}. Try another --seed or a larger board"
         ) from error
+
+
+def rehearse(made: Appliance) -> None:
+    """Warn if the stored roast trips a safety check on the machine that the controller knows."""
+    targets_c = made.roast.target_c
+    stored = Profile(np.arange(len(targets_c), dtype=np.float64), targets_c)
+    roast = Roast(*machine_and_profile(None, stored, made.controller))
+    if trip := roast_trips([roast], made.controller, made.limits)[0]:
+        _log.warning(
+            "%s ends in fault %d, %s, at %s when simulated on the machine that the controller was "
+            "trained for. See docs/safety.md for the cause, and try it with `roaster serve`.",
+            *(made.roast.name, trip.fault, trip.fault.words, clock(trip.at_s)),
+        )

@@ -12,13 +12,13 @@ import numpy as np
 from anfis_fpga import limits
 from anfis_fpga.errors import AnfisError
 from anfis_fpga.files import PathLike, staged
-from anfis_fpga.formats.roast_logs import read_log
+from anfis_fpga.formats.roast_logs import RoastLog, read_log
 from anfis_fpga.model import Floats
 from anfis_fpga.progress import progress
 from anfis_fpga.sim.roaster import findings
 from anfis_fpga.sim.roaster.identify import fit_machine
 from anfis_fpga.sim.roaster.machine import Machine, machine_toml
-from anfis_fpga.sim.roaster.recording import Recording, recording
+from anfis_fpga.sim.roaster.recording import MOST_HEAT, Recording, recording
 
 _log = logging.getLogger(__name__)
 
@@ -95,7 +95,8 @@ def identify(
 
 
 def _recordings(sources: Sequence[PathLike], given: dict[str, float]) -> list[Recording]:
-    logs = [replace(read_log(source), **given) for source in sources]  # type: ignore[arg-type]
+    logs = _on_one_scale([read_log(source) for source in sources], given.get("heater_w"))
+    logs = [replace(log, **given) for log in logs]  # type: ignore[arg-type]
     any_heater = any(log.heater is not None for log in logs)
     kept: list[Recording] = []
     for log in logs:
@@ -109,6 +110,24 @@ def _recordings(sources: Sequence[PathLike], given: dict[str, float]) -> list[Re
         else:
             kept.append(new)
     return kept
+
+
+def _on_one_scale(logs: list[RoastLog], full_w: float | None) -> list[RoastLog]:
+    """A heater logged in watts as a share of full power, which no one roast need have used."""
+    if not any(log.heater_w_is_peak for log in logs):
+        return logs
+    most_w = max(log.heater_w or 0 for log in logs)
+    if full_w is None:
+        _log.warning("Taking the most power logged, %g W, as full; or give --heater-w", most_w)
+    elif most_w > full_w * MOST_HEAT:
+        raise AnfisError(f"the logs reach {most_w:g} W, so --heater-w cannot be {full_w:g}")
+    full_w = full_w or most_w
+    return [
+        replace(log, heater=log.heater * log.heater_w / full_w, heater_w=full_w)
+        if log.heater_w_is_peak and log.heater is not None and log.heater_w
+        else log
+        for log in logs
+    ]
 
 
 def _left_out(recordings: list[Recording]) -> list[Floats]:

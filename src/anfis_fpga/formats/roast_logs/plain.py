@@ -1,6 +1,8 @@
 """A roast from a table whose headings say what each column holds."""
 
 import re
+from contextlib import suppress
+from datetime import datetime
 
 import numpy as np
 
@@ -48,7 +50,7 @@ def from_table(table: Table, *, fahrenheit: bool | None = None) -> RoastLog:
         *map(temperature, (bean, target)),
     )
     rows = _timed_rows(table, time, time_s, ~np.isnan(bean_c) | ~np.isnan(target_c))
-    heater, heater_w = _heater(table, others)
+    heater, heater_w, is_peak = _heater(table, others)
     fans = controls(names.FAN, others)
     return RoastLog(
         table.source,
@@ -58,6 +60,7 @@ def from_table(table: Table, *, fahrenheit: bool | None = None) -> RoastLog:
         heater=None if heater is None else heater[rows],
         fan=_readings(table, fans[0])[rows] if fans else None,
         heater_w=heater_w,
+        heater_w_is_peak=is_peak,
     )
 
 
@@ -103,12 +106,19 @@ def _seconds(table: Table, column: int, heading: str) -> Floats:
     if not any(":" in cell for cell in cells):
         scale = 60 if says(heading, r"mins?|minutes?") else 1e-3 if says(heading, "ms") else 1
         return table.numbers(column) * scale
+    with suppress(ValueError, TypeError):
+        stamps = [datetime.fromisoformat(cell) if cell else None for cell in cells]
+        first = next(filter(None, stamps))
+        return np.array([(each - first).total_seconds() if each else np.nan for each in stamps])
     seconds = np.full(len(cells), np.nan)
     for row, cell in enumerate(cells):
         if (found := clock_seconds("0:00" if cell == "0" else cell)) is not None:
             seconds[row] = found
         elif cell:
-            raise AnfisError(f"{table.place(row, column)}: write {cell!r} as m:ss, like the rest")
+            raise AnfisError(
+                f"{table.place(row, column)}: {cell!r} is no time; write each as m:ss, or "
+                "each like 2026-01-31 09:30:00"
+            )
     return seconds
 
 
@@ -127,18 +137,18 @@ def _timed_rows(table: Table, column: int, time_s: Floats, filled: np.ndarray) -
     return rows
 
 
-def _heater(table: Table, headings: dict[int, str]) -> tuple[Floats | None, float | None]:
-    """The heater from 0 to 100, and the watts at 100 where a column gives watts."""
+def _heater(table: Table, headings: dict[int, str]) -> tuple[Floats | None, float | None, bool]:
+    """The heater from 0 to 100, any watts at 100, and whether 100 is only the log's own peak."""
     powers = {i: text for i, text in headings.items() if says(text, r"k?w|watts?")}
     settings = controls(names.HEATER, {i: t for i, t in headings.items() if i not in powers})
     heater = _readings(table, settings[0]) if settings else None
     if heater is not None and np.nanmax(heater, initial=0) <= 1:
         heater = heater * 100
     if not (found := controls(names.HEATER, powers)):
-        return heater, None
+        return heater, None, False
     watts = _readings(table, found[0]) * (1000 if says(powers[found[0]], "kw") else 1)
     if not (most_w := float(np.nanmax(watts, initial=0))):
-        return heater, None
+        return heater, None, False
     if heater is None or not (most := float(np.nanmax(heater, initial=0))):
-        return 100 * watts / most_w, most_w
-    return heater, 100 * most_w / most
+        return 100 * watts / most_w, most_w, True
+    return heater, 100 * most_w / most, False

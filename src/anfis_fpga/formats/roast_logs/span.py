@@ -1,6 +1,7 @@
 """The part of a recording that is the roast: from charge to drop."""
 
 import logging
+import math
 
 import numpy as np
 
@@ -67,16 +68,30 @@ def _rises(bean_c: Floats) -> Floats:
     return bean_c - np.minimum.accumulate(bean_c)
 
 
+def _tops(bean_c: Floats) -> list[int]:
+    """Where each climb that could be a roast ends, be it in a like fall or with the recording.
+
+    SciPy's peak prominence takes quadratic time on a long, level recording.
+    """
+    tops: list[int] = []
+    climbing, extreme_c = False, math.inf
+    for index, now_c in enumerate(bean_c.tolist()):
+        onward_c = now_c - extreme_c if climbing else extreme_c - now_c
+        if onward_c <= -_LEAST_RISE_C:
+            climbing = not climbing
+            tops += [index] * climbing
+        elif onward_c < 0:
+            continue
+        extreme_c = now_c
+        if climbing:
+            tops[-1] = index
+    return tops
+
+
 def _drop_s(log: RoastLog, time_s: Floats, bean_c: Floats) -> float:
     """The top of the one climb that can be the roast."""
-    from scipy.signal import find_peaks
-
-    # A recording may stop at its top, or on a level.
-    tops, _ = find_peaks(np.append(bean_c, -np.inf), prominence=_LEAST_RISE_C)
-    if not len(tops):
+    if not (tops := _tops(bean_c)):
         raise _no_roast(log)
-    # Equal readings on one summit are each a peak.
-    tops = tops[np.append(bean_c[tops[:-1]] - np.minimum.reduceat(bean_c, tops)[:-1], np.inf) > 10]
     if len(tops) > 2 or (len(tops) == 2 and log.charge_s is not None):
         raise AnfisError(
             f"{log.source} climbs to {len(tops)} peaks, the first at {clock(time_s[tops[0]])}, and "
