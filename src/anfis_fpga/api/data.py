@@ -43,6 +43,7 @@ def training_data(
     *,
     inputs: Column | Sequence[Column] | None = None,
     output: Column | None = None,
+    sheet: str | int | None = None,
 ) -> Samples:
     """The samples in a file, a pandas or polars frame, a dict of columns or an array.
 
@@ -51,7 +52,7 @@ def training_data(
     """
     if isinstance(source, Samples):
         return source
-    table = as_table(source)
+    table = as_table(source, sheet)
     if not len(table):
         raise AnfisError(f"{table.source} has no rows of data; check that it is the right one")
     if y is None:
@@ -98,17 +99,22 @@ def training_data(
 
 
 def _output_column(table: Table, output: Column | None) -> int:
-    if output is not None:
-        return table.find(output)
     last = len(table.names) - 1
-    if not table.is_numeric(last):
+    column = last if output is None else table.find(output)
+    is_sheet = table.lines is not None and not table.separator
+    if is_sheet and not table.is_numeric(column) and not any(table.text(column)):
+        raise AnfisError(
+            f"{table.source}: the output, {table.names[column]!r}, is empty; if it holds formulas, "
+            "calculate and save them in a spreadsheet program, or else choose another --output"
+        )
+    if output is None and not table.is_numeric(last):
         numeric = [repr(name) for i, name in enumerate(table.names) if table.is_numeric(i)]
         cure = f"choose one of {', '.join(numeric)} with --output"
         raise AnfisError(
             f"{table.source}: the last column, {table.names[last]!r}, is the output by default but "
             f"does not hold numbers; {cure if numeric else 'nor does any other, so check the file'}"
         )
-    return last
+    return column
 
 
 def _given_output(table: Table, y: Any) -> Table:

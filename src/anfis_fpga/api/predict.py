@@ -1,6 +1,7 @@
 """A model's output for each row of a table."""
 
 import logging
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from anfis_fpga.errors import AnfisError, nearest_hint
 from anfis_fpga.files import PathLike
 from anfis_fpga.formats.table import Table
 from anfis_fpga.formats.table_memory import as_array, has_names
-from anfis_fpga.model import Floats, Model, quantise
+from anfis_fpga.model import Floats, Model, Variable, quantise
 from anfis_fpga.model.pwm import as_rows
 from anfis_fpga.model.rules import RuleBase
 
@@ -22,6 +23,7 @@ def predict(
     source: Model | RuleBase | PathLike,
     table: Any,
     *,
+    sheet: str | int | None = None,
     fixed: bool = False,
     default: float | None = None,
 ) -> Floats:
@@ -29,12 +31,13 @@ def predict(
 
     ``table`` is a file, a data frame, a dict of columns or an array. Columns are matched by name,
     or by position where there are no names. ``fixed`` gives exactly what the hardware gives.
+    ``sheet`` picks a spreadsheet's sheet, by name or by number from 1.
 
     A rule base with several outputs gives a column for each. Where no rule fires, the result is
     ``default``, or else NaN.
     """
     system = as_system(source)
-    rows = input_rows(system, table)
+    rows = input_rows(system, table, sheet)
     if isinstance(system, Model):
         if default is not None:
             raise AnfisError("a model has a value everywhere; leave out --default")
@@ -52,16 +55,28 @@ def predict(
     return values if len(system.outputs) > 1 else values[:, 0]
 
 
-def input_rows(model: Model | RuleBase, source: Any) -> Floats:
+def input_rows(model: Model | RuleBase, source: Any, sheet: str | int | None = None) -> Floats:
     """The values of ``model``'s inputs in each row of a table, as `predict` finds them."""
-    if not (is_path(source) or has_names(source)):
-        source = as_rows(as_array(source, "the data"), len(model.inputs))
+    rows = variable_rows(model.inputs, source, sheet)
+    if _is_table(source) and (gaps := np.count_nonzero(np.isnan(rows).any(axis=1))):
+        name = source if is_path(source) else "the data"
+        log.info("%s: no result for %s row(s) with a missing value", name, f"{gaps:,}")
+    return rows
+
+
+def variable_rows(
+    variables: Sequence[Variable], source: Any, sheet: str | int | None = None
+) -> Floats:
+    """A column for each of ``variables``, with NaN where a value is missing."""
+    names = [variable.name for variable in variables]
+    if sheet is None and not _is_table(source):
+        source = as_rows(as_array(source, "the data"), len(names))
         if source.dtype.kind in "biuf":
             return source
-    table = as_table(source, keep_empty_rows=True)
-    columns = _by_name(model, table) if table.has_header else _by_position(model, table)
+    table = as_table(source, sheet, keep_empty_rows=True)
+    columns = _by_name(names, table) if table.has_header else _by_position(names, table)
     rows = table.matrix(columns)
-    for variable, column, values in zip(model.inputs, columns, rows.T, strict=True):
+    for variable, column, values in zip(variables, columns, rows.T, strict=True):
         place, unit = f"{table.source}, column {table.names[column]!r}", table.units[column]
         if unit and variable.unit and unit != variable.unit:
             raise AnfisError(
@@ -71,13 +86,14 @@ def input_rows(model: Model | RuleBase, source: Any) -> Floats:
         if outside := np.count_nonzero((values < variable.low) | (values > variable.high)):
             message = "%s: %s value(s) clamp to the model's range, %g to %g"
             log.info(message, place, f"{outside:,}", variable.low, variable.high)
-    if gaps := np.count_nonzero(np.isnan(rows).any(axis=1)):
-        log.info("%s: no result for %s row(s) with a missing value", table.source, f"{gaps:,}")
     return rows
 
 
-def _by_name(model: Model | RuleBase, table: Table) -> list[int]:
-    names = [variable.name for variable in model.inputs]
+def _is_table(source: Any) -> bool:
+    return is_path(source) or has_names(source)
+
+
+def _by_name(names: list[str], table: Table) -> list[int]:
     for name in names:
         if not table.matches(name):
             free = [own for own in table.names if own not in names]
@@ -93,8 +109,7 @@ def _by_name(model: Model | RuleBase, table: Table) -> list[int]:
     return columns
 
 
-def _by_position(model: Model | RuleBase, table: Table) -> list[int]:
-    names = [variable.name for variable in model.inputs]
+def _by_position(names: list[str], table: Table) -> list[int]:
     if len(table.names) == len(names):
         return list(range(len(names)))
     if set(names) <= set(table.names):  # x2 and x4 of a file like the one it was trained on

@@ -49,16 +49,20 @@ def as_rules(source: Any) -> RuleBase:
     return source if isinstance(source, RuleBase) else read_rules(source)
 
 
-def as_table(source: Any, *, keep_empty_rows: bool = False) -> "Table":
+def as_table(
+    source: Any, sheet: str | int | None = None, *, keep_empty_rows: bool = False
+) -> "Table":
     """The table in a file, a data frame, a dict of columns or an array."""
     # Commands that take only models need not wait for polars.
-    from anfis_fpga.formats.table import read_table
+    from anfis_fpga.formats.table import is_sheet, read_table
     from anfis_fpga.formats.table_memory import from_memory
 
     if (kind := kind_of(source)) != "table":
         raise AnfisError(f"{_called(source)} is a {kind}, where a table of data is needed")
+    if sheet is not None and not (is_path(source) and is_sheet(source)):
+        raise AnfisError(f"{_called(source)} is not a spreadsheet; leave out --sheet")
     if is_path(source):
-        return read_table(source, keep_empty_rows=keep_empty_rows)
+        return read_table(source, sheet=sheet, keep_empty_rows=keep_empty_rows)
     return from_memory(source)
 
 

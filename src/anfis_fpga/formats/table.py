@@ -81,7 +81,7 @@ class Table:
             return cells.is_not_nan().any()
         if table_cells.missing(_spread(cells)).all():
             cells = cells.filter(~table_cells.missing(cells))
-        return table_layout.is_numeric(_spread(cells).to_list())
+        return table_cells.is_numeric(_spread(cells).to_list())
 
     def numbers(self, column: Column) -> Floats:
         """A column as finite floats, with NaN for missing values. Anything else is an error."""
@@ -111,6 +111,9 @@ class Table:
         wrong = unread.filter(~table_cells.missing(cells.gather(unread)))
         if wrong.is_empty():
             return values
+        switches = cells.gather(wrong).str.to_lowercase()
+        if len(unread) == len(cells) and switches.is_in(["true", "false"]).all():
+            return values.scatter(wrong, (switches == "true").cast(pl.Float64))
         cell = cells[wrong[0]]
         if table_cells.is_number(cell):
             fault = "has another decimal mark than the rest of its column; use one throughout"
@@ -155,17 +158,29 @@ def is_sheet(path: PathLike) -> bool:
     return Path(path).suffix.lower() in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
-def read_table(path: PathLike, *, keep_empty_rows: bool = False, text: str | None = None) -> Table:
+def read_table(
+    path: PathLike,
+    *,
+    sheet: str | int | None = None,
+    keep_empty_rows: bool = False,
+    text: str | None = None,
+) -> Table:
     """Read CSV, TSV, white-space columns or a spreadsheet, less titles, comments and totals.
 
+    ``sheet`` is a name, or a number counted from 1.
     With ``keep_empty_rows``, a row of empty cells between others is a row of missing values.
     ``text`` stands for the content of a text file that the caller has already read.
     """
-    rows = table_rows.from_sheet(path) if is_sheet(path) else table_rows.from_text(path, text)
+    if is_sheet(path):
+        from anfis_fpga.formats.table_sheet import from_sheet
+
+        rows = from_sheet(path, sheet)
+    else:
+        rows = table_rows.from_text(path, text)
     body = table_layout.find_body(rows, keep_empty_rows=keep_empty_rows)
     names = tuple(name or f"x{number}" for number, name in enumerate(body.names, 1))
     return Table(
-        str(path), names, body.units, any(body.names), body.columns, body.lines, rows.separator
+        rows.source, names, body.units, any(body.names), body.columns, body.lines, rows.separator
     )
 
 

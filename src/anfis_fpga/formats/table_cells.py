@@ -1,6 +1,7 @@
 """What a cell's text means: a missing value, a number in some country's spelling, or a word."""
 
 import re
+from collections.abc import Iterable
 
 import polars as pl
 
@@ -32,6 +33,13 @@ def is_number(cell: str) -> bool:
 
 def is_word(cell: str) -> bool:
     return not (is_missing(cell) or is_number(cell))
+
+
+def is_numeric(cells: Iterable[str]) -> bool:
+    """Whether at least half of the filled cells are numbers, bare or with a unit or a currency."""
+    filled = [cell for cell in cells if not is_missing(cell)]
+    bare = (re.sub(r"^[$€£<>~] ?|(?<=[0-9]) ?(?:[%€]|°[CF]?)$", "", cell) for cell in filled)
+    return 2 * sum(map(is_number, bare)) >= len(filled) > 0
 
 
 def missing(cells: pl.Series) -> pl.Series:

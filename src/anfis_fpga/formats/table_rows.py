@@ -1,9 +1,8 @@
-"""Cuts a text file or a sheet into rows of cells, each with its line number."""
+"""Cuts a text file into rows of cells, each with its line number."""
 
 import csv
 import io
 import itertools
-import logging
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -14,9 +13,7 @@ from anfis_fpga import limits
 from anfis_fpga.errors import AnfisError
 from anfis_fpga.files import PathLike
 from anfis_fpga.formats.table_cells import is_number, is_word
-from anfis_fpga.formats.text import read_bytes, read_text
-
-log = logging.getLogger(__name__)
+from anfis_fpga.formats.text import read_text
 
 HEAD_ROWS = 500  # the layout is judged from these
 COMMENT_MARKS = ("#", "%", "//")
@@ -196,36 +193,3 @@ def _split_quoted(path: PathLike, text: str, first_line: int, separator: str) ->
             "close it, and double any quote inside it"
         ) from error
     return pl.DataFrame([pl.Series(lines[:-1]), pl.Series(rows).str.split("\0")], _SCHEMA)
-
-
-def from_sheet(path: PathLike) -> Rows:
-    """The first visible sheet that holds a table."""
-    import fastexcel
-
-    try:
-        book = fastexcel.read_excel(read_bytes(path, limits.MAX_TABLE_BYTES))
-        for name in book.sheet_names:
-            sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-            if sheet.visible != "visible" or not sheet.width:
-                continue
-            check_length(path, sheet.height - HEAD_ROWS)
-            # Numbers read as text come rounded, so they are read again as numbers.
-            exact = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
-            cells = pl.DataFrame(map(_exact_text, sheet.to_polars(), exact))
-            if not any(map(is_number, itertools.chain(*cells.head(HEAD_ROWS).rows()))):
-                continue
-            if len(book.sheet_names) > 1:
-                log.info("%s: reading the sheet %r", path, name)
-            block = cells.select(cells=pl.concat_list(pl.all())).with_row_index("line", 1)
-            return Rows(str(path), "", block)
-    except fastexcel.FastExcelError as error:
-        raise AnfisError(
-            f"{path} cannot be opened as a spreadsheet; save it again as .xlsx or .csv, "
-            "with no password"
-        ) from error
-    raise AnfisError(f"{path} has no visible sheet with numbers; check that it is the right file")
-
-
-def _exact_text(text: pl.Series, values: pl.Series) -> pl.Series:
-    rounded = text.cast(pl.Float64, strict=False)
-    return values.cast(pl.String).zip_with((rounded != values).fill_null(False), text).fill_null("")

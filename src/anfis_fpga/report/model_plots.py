@@ -18,7 +18,7 @@ def label(variable: Variable) -> str:
 
 
 def memberships(model: Model) -> Plot:
-    initial = model.training.get("initial_knots")
+    initial = _initial_knots(model)
 
     def draw(figure: Figure) -> None:
         column = figure.subplots(len(model.inputs), squeeze=False)[:, 0]
@@ -31,6 +31,15 @@ def memberships(model: Model) -> Plot:
 
     caption = "Membership functions" + (" before training (dashed) and after." if initial else ".")
     return Plot(caption, draw, (9, 1.35 * len(model.inputs)))
+
+
+def _initial_knots(model: Model) -> list[Floats]:
+    """Those on record, unless the model's file has been edited so that they no longer fit it."""
+    try:
+        initial = [np.array(axis, dtype=np.float64) for axis in model.training["initial_knots"]]
+    except (KeyError, TypeError, ValueError):
+        return []
+    return initial if [axis.shape for axis in initial] == [k.shape for k in model.knots] else []
 
 
 def surfaces(model: Model, x: Floats | None = None) -> Plot:
