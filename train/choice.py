@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from anfis_fpga.model import Model
-from anfis_fpga.train.search import SMALL_ERROR, Rows, Search, Settings, Trial, cost, tamed, unnamed
-from anfis_fpga.train.trend import Kernel, Trend
+from anfis_fpga.train.gaussian import Kernel
+from anfis_fpga.train.search import Search, Settings
+from anfis_fpga.train.trend import Trend
+from anfis_fpga.train.trial import SMALL_ERROR, Rows, Trial, cost, tamed, unnamed
 
 _TREND_ROWS = 10_000  # larger tables fill any grid by themselves
 _DIRECT_ROWS = 40  # smaller ones cannot spare rows to check a search on
@@ -20,6 +22,7 @@ _NO_SMOOTHING = 1e-12
 class Choice:
     """The winning trial, the model after each epoch, and the trend's kernel if one was used."""
 
+    search: Search
     trial: Trial
     path: list[Model]
     rows: Rows  # all that the trial could learn from: the table's, or those filled in
@@ -30,7 +33,7 @@ class Choice:
         """Solve once more on all the chosen rows or, if given, on a larger ``table``."""
         rows, guess = table or self.rows, self.trial.model
         if table and self.kernel:
-            rows = Rows(*Trend(self.kernel, table.x, table.y).fill(len(self.rows), rng))
+            rows = Trend(self.kernel, table).fill(len(self.rows), rng)
         consequents = rows.equations(guess.knots).solve(self.trial.smoothing, guess.consequents)
         return tamed(unnamed(guess.knots, consequents), rows, self.label_error)
 
@@ -42,11 +45,11 @@ def choose(table: Rows, settings: Settings, rng: np.random.Generator) -> Choice:
     checked = min(max(len(table) // 4, 1), _CHECK_ROWS)
     search = Search(table[:-checked], table[-checked:], settings)
     if settings.smoothing is not None or len(table) > _TREND_ROWS:
-        return Choice(*search.epochs(search.grid()), table)
+        return Choice(search, *search.epochs(search.grid()), table)
 
     kernel = Kernel(table.x, table.y)
-    trend = Trend(kernel, table.x, table.y)
-    squares = trend.unseen_errors() ** 2
+    trend = Trend(kernel, table)
+    squares = trend.unseen_errors**2
     error = math.sqrt(squares.mean())
     if len(table) >= _DIRECT_ROWS and error > SMALL_ERROR / 3:
         direct, path = search.epochs(search.grid())
@@ -57,11 +60,11 @@ def choose(table: Rows, settings: Settings, rng: np.random.Generator) -> Choice:
         blind = error < 10 * SMALL_ERROR and any(shape[i] > 4 for i in search.on_levels(shape))
         rival = math.sqrt(squares[-checked:].mean())
         if not blind and cost(direct.error, shape) + luck < cost(rival, shape):
-            return Choice(direct, path, table)
+            return Choice(search, direct, path, table)
 
-    filled = Rows(*trend.fill(_fill_count(table, settings, error) + _FILLED_CHECK_ROWS, rng))
+    filled = trend.fill(_fill_count(table, settings, error) + _FILLED_CHECK_ROWS, rng)
     search = Search(filled[:-_FILLED_CHECK_ROWS], filled[-_FILLED_CHECK_ROWS:], settings, error)
-    return Choice(*search.epochs(search.grid()), filled, kernel, error)
+    return Choice(search, *search.epochs(search.grid()), filled, kernel, error)
 
 
 def _is_multilinear(rows: Rows) -> bool:

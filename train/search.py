@@ -9,28 +9,23 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
-import torch
 
 from anfis_fpga import limits
 from anfis_fpga.model import Floats, Model
 from anfis_fpga.model.arithmetic import Arithmetic
 from anfis_fpga.train import knots as placing
 from anfis_fpga.train.hybrid import learn
-from anfis_fpga.train.lse import NormalEquations
+from anfis_fpga.train.trial import SMALL_ERROR, Rows, Shape, Trial, cells, error_within, unnamed
 
 TABLE_BITS = 2_000_000  # the most that a chosen grid may store: half an ECP5-85k's block RAM
-SMALL_ERROR = 0.005  # errors well below this count as equal
-# Twice the cells must buy 0.2% less error, rising to 1% once the table needs many block RAMs.
-_SIZE_PRICE, _RAM_PRICE, _RAM_CELLS = 0.003, 0.012, 500
-_RANGE_PRICE = 0.1  # twice the output range must buy 7% less error
+_LADDER = (3, 5, 9, 17, 33, 65)
 _STEP = 1.5  # by which one move multiplies or divides an input's intervals
+_TRIM_ERROR = 1.02  # what a smaller grid may cost
+_FEW_WORDS = 1000  # a table this small is not worth trimming: it fills about one block RAM
 _SMOOTHING_POWERS = range(-13, 1)
 _QUICK_RULES = 16_000  # larger grids take the smoothing found on a coarser one
 _EPOCH_WORK = 4e6  # rule firings that the epochs may take by default
 _PATIENCE = 10  # epochs without gain, unless the user set their number
-_MARGINS = (0, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, math.inf)  # beyond the targets, in their span
-
-Shape = tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -44,71 +39,15 @@ class Settings:
     output_bits: int = limits.DEFAULT_BITS
 
 
-@dataclass(frozen=True, eq=False)
-class Rows:
-    x: Floats
-    y: Floats
-
-    def __len__(self) -> int:
-        return len(self.y)
-
-    def __getitem__(self, which: slice | np.ndarray) -> "Rows":
-        return Rows(self.x[which], self.y[which])
-
-    def rmse(self, model: Model) -> float:
-        return math.sqrt(np.mean((model.predict(self.x) - self.y) ** 2))
-
-    def equations(self, knots: Sequence[Floats]) -> NormalEquations:
-        grid = [torch.tensor(axis) for axis in knots]
-        return NormalEquations(grid, torch.from_numpy(self.x), torch.from_numpy(self.y))
-
-
-@dataclass(frozen=True, eq=False)
-class Trial:
-    model: Model
-    smoothing: float
-    error: float
-    firing: Floats  # how much of the rows each rule has
-
-
-def unnamed(knots: Sequence[Floats], consequents: Floats) -> Model:
-    return Model.from_grid({f"x{i}": axis for i, axis in enumerate(knots)}, consequents)
-
-
-def cost(error: float, shape: Shape) -> float:
-    """What the search minimises: the logarithm of the error, and a price on size."""
-    cells = _cells(shape)
-    size = _SIZE_PRICE * math.log(cells) + _RAM_PRICE * math.log1p(cells / _RAM_CELLS)
-    return math.log(math.hypot(error, SMALL_ERROR)) + size
-
-
-def _cells(shape: Sequence[int]) -> int:
-    return math.prod(count - 1 for count in shape)
-
-
-def tamed(model: Model, rows: Rows, label_error: float) -> Model:
-    """Clip the consequents towards the targets' range, as far as the error on ``rows`` allows."""
-    low, high = rows.y.min(), rows.y.max()
-    span = high - low or 1.0
-    # Clipping harms the extreme rows first, so those must be among the sample.
-    sample = rows[np.r_[0 : len(rows) : 1 + len(rows) // 50_000, rows.y.argmin(), rows.y.argmax()]]
-
-    def marked_up(clipped: Model) -> float:
-        width = max(np.ptp(clipped.consequents), span)
-        return (
-            math.hypot(sample.rmse(clipped), label_error, SMALL_ERROR / 100) * width**_RANGE_PRICE
-        )
-
-    return min((_clipped(model, low - m * span, high + m * span) for m in _MARGINS), key=marked_up)
-
-
-def _clipped(model: Model, low: float, high: float) -> Model:
-    return unnamed(model.knots, model.consequents.clip(low, high))
-
-
 def _most_cells(inputs: int, settings: Settings) -> int:
     form = Arithmetic(inputs, settings.input_bits, settings.output_bits)
     return TABLE_BITS // sum(form.stored_bits(term) for term in range(form.terms))
+
+
+def _scaled(shape: Shape, axes: Sequence[int], factor: float) -> Shape:
+    """``shape`` with ``factor`` times the intervals along ``axes``."""
+    rounded = math.ceil if factor > 1 else math.floor
+    return tuple(rounded((n - 1) * factor) + 1 if i in axes else n for i, n in enumerate(shape))
 
 
 class Search:
@@ -136,11 +75,11 @@ class Search:
         """The best grid before any epoch."""
         shape = self._settings.shape
         best = self._climb() if shape is None else self._reach(shape)
-        best = min(best, self._resized(best, best.model.shape), key=self._cost)
+        best = min(best, self._trial(self._bent(best, best.model.shape), best), key=Trial.cost)
         while not shape:
             before, best = best, self._refine(best)
             if best.model.shape == before.model.shape:
-                break
+                return self._trimmed(best)
         return best
 
     def epochs(self, start: Trial) -> tuple[Trial, list[Model]]:
@@ -166,10 +105,18 @@ class Search:
             trial = replace(start, model=path[-1], error=self._error(path[-1]))
             waited = 0 if trial.error < 0.999 * least else waited + 1
             least = min(least, trial.error)
-            best = min(best, trial, key=self._cost)
+            best = min(best, trial, key=Trial.cost)
             if asked is None and waited >= _PATIENCE:
                 break
         return best, path
+
+    def smaller(self, best: Trial) -> Iterator[Trial]:
+        """Grids with a quarter of the cells of ``best``, a sixteenth and so on."""
+        intervals = np.array(best.model.shape) - 1.0
+        while intervals.max() >= 1.5:
+            intervals = np.maximum(intervals / 4 ** (1 / np.count_nonzero(intervals > 1)), 1)
+            knots = self._bent(best, self._allowed((intervals.round() + 1).astype(int).tolist()))
+            yield self._trial(knots, best, tune=True)
 
     def on_levels(self, shape: Shape) -> list[int]:
         """The inputs that have a knot on every value they take."""
@@ -177,26 +124,20 @@ class Search:
 
     def _climb(self) -> Trial:
         """The best of ever finer grids. A poor one is no reason to stop: ripples show late."""
-        best = last = None
-        for shape in self._ladder():
-            if shape not in self._tried:
+        inputs, floor = len(self._most), math.hypot(self._label_error, SMALL_ERROR)
+        best = last = self._trial(self._plain((limits.MIN_MFS,) * inputs), None, tune=True)
+        for count in _LADDER:
+            if 0.98 * math.hypot(best.error, SMALL_ERROR) < floor:
+                break
+            if (shape := self._allowed([count] * inputs)) not in self._tried:
                 last = self._trial(self._plain(shape), last, tune=True)
-                best = min(best or last, last, key=self._cost)
-                if math.hypot(self._label_error, SMALL_ERROR) > 0.98 * math.hypot(
-                    best.error, SMALL_ERROR
-                ):
-                    break
-        assert best is not None
-        if len(self._most) > 2 and best.error > math.hypot(self._label_error, SMALL_ERROR) * 1.5:
+                best = min(best, last, key=Trial.cost)
+        if inputs > 2 and best.error > 1.5 * floor:
             # The budget keeps even grids coarse, so look closely along each input in turn.
-            for axis in range(len(self._most)):
-                shape = self._allowed([33 if i == axis else 3 for i in range(len(self._most))])
-                best = min(best, self._trial(self._plain(shape), best, tune=True), key=self._cost)
+            for axis in range(inputs):
+                shape = self._allowed([33 if i == axis else 3 for i in range(inputs)])
+                best = min(best, self._trial(self._plain(shape), best, tune=True), key=Trial.cost)
         return best
-
-    def _ladder(self) -> Iterator[Shape]:
-        for count in (2, 3, 5, 9, 17, 33, 65):
-            yield self._allowed([count] * len(self._most))
 
     def _reach(self, shape: Shape) -> Trial:
         coarse, guide = shape, None
@@ -213,23 +154,34 @@ class Search:
         moves += [([axis], factor) for factor in (0, 1 / _STEP, _STEP) for axis in inputs]
         for axes, factor in moves:
             while True:
-                counts = list(best.model.shape)
-                for axis in axes:
-                    rounded = math.ceil if factor > 1 else math.floor
-                    counts[axis] = rounded((counts[axis] - 1) * factor) + 1
+                counts = _scaled(best.model.shape, axes, factor)
                 shape = self._allowed(counts, keep=axes[0] if len(axes) == 1 else None)
                 if shape in self._tried:
                     break
-                trial = self._resized(best, shape)
-                if self._cost(trial) >= self._cost(best):
+                trial = self._trial(self._bent(best, shape), best)
+                if trial.cost() >= best.cost():
                     break
                 best = trial
         return self._trial(best.model.knots, best, tune=True)
 
+    def _trimmed(self, best: Trial) -> Trial:
+        """Drop knots from a large grid, the least useful first, for a little more error.
+
+        A higher price on size would do as much, but it strands the search among coarse grids.
+        """
+        limit = _TRIM_ERROR * math.hypot(best.error, SMALL_ERROR)
+        while cells(shape := best.model.shape) * 2 ** len(shape) > _FEW_WORDS:
+            fewer = [_scaled(shape, [i], 1 / _STEP) for i, count in enumerate(shape) if count > 2]
+            trial = min((self._trial(self._bent(best, s), best) for s in fewer), key=Trial.cost)
+            if math.hypot(trial.error, SMALL_ERROR) > limit:
+                break
+            best = trial
+        return best
+
     def _allowed(self, counts: Sequence[int], keep: int | None = None) -> Shape:
         """The nearest shape within the limits; the input ``keep`` is the last to give way."""
         shape = wanted = np.clip(counts, limits.MIN_MFS, self._most)
-        while _cells(shape.tolist()) > self._most_cells:
+        while cells(shape.tolist()) > self._most_cells:
             share = np.where(shape > limits.MIN_MFS, shape / wanted, -1.0)
             if keep is not None:
                 share[keep] = min(share[keep], 0)
@@ -239,12 +191,12 @@ class Search:
     def _plain(self, shape: Shape) -> list[Floats]:
         return [placing.by_levels(*pair) for pair in zip(self._levels, shape, strict=True)]
 
-    def _resized(self, guide: Trial, shape: Shape) -> Trial:
+    def _bent(self, guide: Trial, shape: Shape) -> list[Floats]:
         knots, fixed = self._plain(shape), self.on_levels(shape)
         for axis, count in enumerate(shape):
             if guide.model.shape[axis] > 2 and axis not in fixed:
                 knots[axis] = placing.by_curvature(guide.model, guide.firing, axis, count)
-        return self._trial(knots, guide)
+        return knots
 
     def _trial(self, knots: Sequence[Floats], guide: Trial | None, *, tune: bool = False) -> Trial:
         """Least squares on one grid; to ``tune`` is to walk the smoothing downhill."""
@@ -264,7 +216,7 @@ class Search:
             while (power := round(math.log10(best.smoothing)) + step) in _SMOOTHING_POWERS:
                 trial = solved(10.0**power, best.model.consequents)
                 # Smoother is safer, so less of it must earn its place.
-                if self._cost(trial) > self._cost(best) - (1e-3 if step < 0 else 1e-5):
+                if trial.cost() > best.cost() - (1e-3 if step < 0 else 1e-5):
                     break
                 best = trial
             if best is not first:
@@ -275,15 +227,4 @@ class Search:
         return self._train[: max(self._least_rows, self._rows_per_rule * math.prod(shape))]
 
     def _error(self, model: Model) -> float:
-        """The error once clipped near the targets' range or, marked up, if that is too tight."""
-        low, high = self._bounds
-        error = math.hypot(self._check.rmse(model), self._label_error)
-        width = max(model.consequents.max(), high) - min(model.consequents.min(), low)
-        if width <= high - low:
-            return error
-        mark_up = (width / (high - low)) ** _RANGE_PRICE
-        clipped = math.hypot(self._check.rmse(_clipped(model, low, high)), self._label_error)
-        return min(clipped, error + (mark_up - 1) * math.hypot(error, SMALL_ERROR))
-
-    def _cost(self, trial: Trial) -> float:
-        return cost(trial.error, trial.model.shape)
+        return error_within(model, self._bounds, self._check, self._label_error)

@@ -11,8 +11,9 @@ from anfis_fpga.progress import progress
 from anfis_fpga.train.choice import choose
 from anfis_fpga.train.hybrid import Learned
 from anfis_fpga.train.screen import distinct_sample
-from anfis_fpga.train.search import Rows, Settings
+from anfis_fpga.train.search import Settings
 from anfis_fpga.train.threads import one_thread
+from anfis_fpga.train.trial import Rows, Trial
 
 _FOLDS = 5
 _ENOUGH_HELD_OUT = 100  # smaller tables hold out further folds, and choose afresh for each
@@ -46,6 +47,7 @@ def fit_rows(x: Floats, y: Floats, settings: Settings, seed: int) -> tuple[Learn
             model = choice.finish(None, rng)
         else:
             model = choice.finish(sample if choice.kernel else every, rng)
+        smaller = [] if settings.shape else list(choice.search.smaller(choice.trial))
 
     def in_units(knots: Sequence[Floats]) -> list[Floats]:
         ends = zip(knots, low, high, strict=True)
@@ -56,13 +58,20 @@ def fit_rows(x: Floats, y: Floats, settings: Settings, seed: int) -> tuple[Learn
         *(np.unique(k, return_index=True) for k in in_units(model.knots)), strict=True
     )
     curve = [float(scale * sample[:_CURVE_ROWS].rmse(epoch)) for epoch in choice.path]
+    heldout, chosen = _rms(errors), choice.trial.error
+
+    def expected(trial: Trial) -> float:
+        """The held-out error, with what validation shows that this grid would add."""
+        return float(scale * math.sqrt(heldout**2 + max(trial.error**2 - chosen**2, 0)))
+
     return Learned(knots, middle + scale * model.consequents[np.ix_(*kept)], curve), {
         "smoothing": choice.trial.smoothing,
         "filled_rows": len(choice.rows) if choice.kernel else 0,
         "train_rmse": float(scale * every.rmse(model)),
-        "heldout_rmse": float(scale * _rms(errors)),
+        "heldout_rmse": float(scale * heldout),
         "mean_rmse": float(scale * _rms(mean_errors)),
         "heldout_rows": sum(map(len, folds)),
+        "smaller": [{"mfs": list(t.model.shape), "rmse": expected(t)} for t in smaller],
         "curve": curve,
         "kept_epoch": choice.path.index(choice.trial.model),
         "initial_knots": [axis.tolist() for axis in in_units(choice.path[0].knots)],

@@ -1,164 +1,87 @@
 """A smooth surface through a small table, to say what lies between its rows.
 
-A few hundred rows cannot pin down a grid fine enough to follow a curved surface. A Gaussian
-process can be fitted to them, and then labels as many rows as least squares needs.
-All inputs here run from 0 to 1.
+A few hundred rows cannot pin down a grid fine enough to follow a curved surface. A trend can be
+fitted to them, and then labels as many rows as least squares needs. Inputs here run from 0 to 1.
 """
 
-import itertools
+import math
 
 import numpy as np
-import scipy.optimize
-import torch
-from torch import Tensor
+import scipy.special
 
 from anfis_fpga import limits
 from anfis_fpga.model import Floats
+from anfis_fpga.train.gaussian import MAX_ROWS, Kernel, Process
+from anfis_fpga.train.scatter import scattered
+from anfis_fpga.train.trial import Rows
 
-MAX_ROWS = 1500  # time grows with the cube of this
-_TUNING_ROWS = 300
-_ITERATIONS = 30
+_DEGREES = (1, 2, 3)
+_RIDGE = 1e-6  # settles the terms that the rows leave open
+_EVIDENCE = 1 / 3  # of a full likelihood's weight, as real errors are not independent and normal
 _FEW_LEVELS = 4  # an input with no more values than this is a switch
 _UNKNOWABLE = 0.04  # and so is one that leaves this share of the variance open between its values
-_CHUNK_ROWS = 128
+_PROBE_ROWS = 128
 
 
-class Kernel:
-    """A rational quadratic covariance, tuned by marginal likelihood on the first rows.
+class Polynomial:
+    """The least-squares response surface with all terms up to ``degree``."""
 
-    Each input has its own length scale and a rising warp, which mixes a straight line with curves
-    that stretch the low end, the high end or the crowded middle.
-    """
+    def __init__(self, degree: int, table: Rows) -> None:
+        powers = np.array(list(np.ndindex((degree + 1,) * table.x.shape[1])))
+        self._degree, self._powers = degree, powers[powers.sum(axis=1) <= degree]
+        terms = self._terms(table.x)
+        solver = np.linalg.solve(terms.T @ terms + _RIDGE * np.eye(len(self._powers)), terms.T)
+        self._weights = solver @ table.y
+        self._unseen = (table.y - terms @ self._weights) / (1 - (terms * solver.T).sum(axis=1))
 
-    def __init__(self, x: Floats, y: Floats) -> None:
-        lower, self.median, upper = torch.tensor(np.quantile(x, [0.25, 0.5, 0.75], axis=0))
-        self.width = torch.where(upper > lower, upper - lower, 1.0)
-        inputs = x.shape[1]
-        # Logarithms: noise over signal, the tail's power, then per input a rate and three warps.
-        self._usual = torch.tensor([-4.0, 1.0, *[0.5, -2.0, -2.0, -2.0] * inputs]).double()
-        self._spread = torch.tensor([6.0, 2.0, *[1.5, 1.5, 1.5, 1.5] * inputs]).double()
-        self._tune(torch.tensor(x[:_TUNING_ROWS]), torch.tensor(y[:_TUNING_ROWS] - y.mean()))
+    def predict(self, x: Floats) -> Floats:
+        return self._terms(x) @ self._weights
 
-    def place(self, x: Tensor) -> Tensor:
-        """Rows in the space where the covariance depends on distance alone."""
-        return self._mix(self._warps(x))
+    def unseen_errors(self) -> Floats:
+        return self._unseen
 
-    def between(self, one: Tensor, other: Tensor) -> Tensor:
-        """The covariance of each pair of placed rows."""
-        power = self.settings[1].exp()
-        one, other = one / power.sqrt(), other / power.sqrt()
-        lengths = (1 + one.square().sum(1, keepdim=True)) + other.square().sum(1)
-        return (torch.addmm(lengths, one, other.T, alpha=-2).log() * -power).exp()
-
-    def among(self, places: Tensor) -> Tensor:
-        """The covariance of placed rows' targets, noise included."""
-        noise = self.settings[0].exp().expand(len(places))
-        return self.between(places, places) + noise.diag()
-
-    def _warps(self, x: Tensor) -> Tensor:
-        def curves(u: Tensor) -> Tensor:
-            middle = ((u - self.median) / self.width).asinh()
-            return torch.stack([u, (u + 0.1).log(), -(1.1 - u).log(), middle], dim=-1)
-
-        span = curves(torch.ones_like(self.median)) - curves(torch.zeros_like(self.median))
-        return (curves(x) - curves(self.median)) / span
-
-    def _mix(self, warps: Tensor) -> Tensor:
-        rate, shares = self.settings[2:].reshape(-1, 4).tensor_split([1], dim=1)
-        return (warps * rate.exp() * torch.nn.functional.pad(shares, (1, 0)).softmax(1)).sum(-1)
-
-    @torch.enable_grad()
-    def _tune(self, x: Tensor, y: Tensor) -> None:
-        warps = self._warps(x)
-
-        def loss(settings: Floats) -> tuple[float, Floats]:
-            """Minus the log posterior per row, at the likeliest signal variance; its gradient."""
-            self.settings = torch.tensor(settings, requires_grad=True)
-            covariance = self.among(self._mix(warps))
-            prior = ((self.settings - self._usual) / self._spread).square().sum()
-            factor = torch.linalg.cholesky(covariance.detach())
-            inverse = torch.cholesky_inverse(factor)
-            weights = inverse @ y
-            variance = weights @ y / len(y) + 1e-30
-            slope = inverse - weights.outer(weights) / variance
-            ((covariance * slope).sum() + prior).backward()
-            value = len(y) * variance.log() + 2 * factor.diagonal().log().sum() + prior
-            assert self.settings.grad is not None
-            return value.item() / len(y), self.settings.grad.numpy() / len(y)
-
-        starts = []
-        for noise, rate in itertools.product([-8.0, -2.0], [0.0, 1.5, 3.0]):
-            starts.append(start := self._usual.numpy().copy())
-            start[0], start[2::4] = noise, rate
-        best = scipy.optimize.minimize(
-            loss,
-            min(starts, key=lambda start: loss(start)[0]),
-            jac=True,
-            method="L-BFGS-B",
-            bounds=[(-20, 6), (-2, 4), *[(-6, 5), (-8, 6), (-8, 6), (-8, 6)] * x.shape[1]],
-            options={"maxfun": _ITERATIONS, "ftol": 1e-4},
-        )
-        self.settings = torch.tensor(best.x)
+    def _terms(self, x: Floats) -> Floats:
+        raised = np.polynomial.polynomial.polyvander(2 * x - 1, self._degree)
+        return raised[:, np.arange(x.shape[1]), self._powers].prod(axis=2)
 
 
 class Trend:
-    """The Gaussian process's mean, given the first `MAX_ROWS` rows."""
+    """A Gaussian process and low polynomials, each weighed by how well it predicts unseen rows.
 
-    def __init__(self, kernel: Kernel, x: Floats, y: Floats) -> None:
-        self._kernel, self._x, self._y = kernel, x, y
-        self._mean = y.mean()
-        self._places = kernel.place(torch.tensor(x[:MAX_ROWS]))
-        self._factor = torch.linalg.cholesky(kernel.among(self._places))
-        targets = torch.tensor(y[:MAX_ROWS, None] - self._mean)
-        self._weights = torch.cholesky_solve(targets, self._factor)[:, 0]
+    The process follows any smooth shape. A polynomial is steadier on few, noisy rows.
+    """
+
+    def __init__(self, kernel: Kernel, table: Rows) -> None:
+        self._table, self._process = table, Process(kernel, table.x, table.y)
+        rows, inputs = table.x.shape
+        degrees = [d for d in _DEGREES if 2 * math.comb(inputs + d, d) <= rows]
+        rivals: list[Process | Polynomial] = [self._process]
+        rivals += [Polynomial(degree, table) for degree in degrees]
+        errors = np.array([rival.unseen_errors() for rival in rivals])
+        deviance = rows * np.log((errors**2).mean(axis=1) + 1e-30)
+        deviance[0] += len(kernel.settings)  # these were tuned on the rows that test them
+        shares = scipy.special.softmax(-_EVIDENCE * deviance / 2)
+        self._parts = [part for part in zip(shares, rivals, strict=True) if part[0] > 1e-9]
+        self.unseen_errors = shares @ errors  # of each row, when the trend is drawn without it
 
     def predict(self, x: Floats) -> Floats:
-        chunks = self._kernel.place(torch.tensor(x)).split(_CHUNK_ROWS)
-        parts = [self._kernel.between(chunk, self._places) @ self._weights for chunk in chunks]
-        return self._mean + torch.cat(parts).numpy()
+        return np.sum([share * rival.predict(x) for share, rival in self._parts], axis=0)
 
-    def unseen_errors(self) -> Floats:
-        """Each row's error when the trend is drawn without it."""
-        left_out = self._weights / torch.cholesky_inverse(self._factor).diagonal()
-        return np.append(left_out.numpy(), self._y[MAX_ROWS:] - self.predict(self._x[MAX_ROWS:]))
+    def fill(self, count: int, rng: np.random.Generator) -> Rows:
+        """``count`` rows on the trend, round the table's own."""
+        x = self._table.x[:MAX_ROWS]
+        swept = [not self._is_switch(x, axis) for axis in range(x.shape[1])]
+        rows = scattered(x, swept, count, rng)
+        return Rows(rows, self.predict(rows))
 
-    def fill(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        """``count`` rows on the trend, scattered round the table's own as far as their neighbours.
-
-        Distances are in ranks, so that crowded and sparse stretches of an input fill alike.
-        """
-        x = self._x[:MAX_ROWS]
-        levels = [np.union1d(column, [0, 1]) for column in x.T]
-        steps = np.array([1 / (len(values) - 1) for values in levels])
-        ranks = np.stack([np.searchsorted(*pair) for pair in zip(levels, x.T, strict=True)], 1)
-        ranks = ranks * steps
-        apart = torch.cdist(torch.tensor(ranks), torch.tensor(ranks), p=np.inf)
-        nearest = apart.kthvalue(min(3, len(x)), dim=1).values.numpy()
-        swept = [not self._is_switch(axis, values) for axis, values in enumerate(levels)]
-        reach = np.maximum(nearest[:, None], steps / 2) * swept
-        parents = rng.permutation(count) % len(x)
-        moved = ranks[parents] + reach[parents] * rng.uniform(-1, 1, (count, len(levels)))
-        inside = 1 - np.abs(1 - np.abs(moved))
-        columns = [
-            np.interp((rank / step).round(9), np.arange(len(values)), values)
-            for rank, step, values in zip(inside.T, steps, levels, strict=True)
-        ]
-        rows = np.stack(columns, axis=1)
-        return rows, self.predict(rows)
-
-    def _is_switch(self, axis: int, levels: Floats) -> bool:
+    def _is_switch(self, x: Floats, axis: int) -> bool:
         """Whether an input's values stand each for itself, like gears, with nothing between."""
+        levels = np.union1d(x[:, axis], [0, 1])
         if not _FEW_LEVELS < len(levels) <= limits.MAX_MFS:
             return len(levels) <= _FEW_LEVELS
-        rows = self._x[:_CHUNK_ROWS]
+        rows = x[:_PROBE_ROWS]
         between = rows.copy()
         above = np.searchsorted(levels, rows[:, axis]).clip(1)
         between[:, axis] = (levels[above - 1] + levels[above]) / 2
-        return self._doubt(between) - self._doubt(rows) > _UNKNOWABLE * self._y.var()
-
-    def _doubt(self, x: Floats) -> float:
-        """The mean variance of the trend at rows ``x``."""
-        signal = self._weights.numpy() @ (self._y[:MAX_ROWS] - self._mean) / len(self._places)
-        shared = self._kernel.between(self._places, self._kernel.place(torch.tensor(x)))
-        known = torch.linalg.solve_triangular(self._factor, shared, upper=False)
-        return signal * (1 - known.square().sum(0).mean().item())
+        doubt = self._process.doubt(between) - self._process.doubt(rows)
+        return doubt > _UNKNOWABLE * self._table.y.var()

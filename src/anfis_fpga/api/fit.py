@@ -1,7 +1,8 @@
 """Training a model on a table or a rule base."""
 
 import logging
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
 from typing import Any
@@ -20,6 +21,7 @@ from anfis_fpga.model import Model, Variable
 _log = logging.getLogger(__name__)
 
 _USEFUL = 0.95  # of the mean's error: a model above this has found nothing
+_FEW_RULES = 200  # a core of no more than this is small already
 
 
 def fit(
@@ -28,6 +30,7 @@ def fit(
     *,
     inputs: str | Sequence[str | int] | None = None,
     output: str | int | None = None,
+    sheet: str | int | None = None,
     mfs: int | Sequence[int] | None = None,
     input_bits: int | None = None,
     output_bits: int | None = None,
@@ -41,6 +44,7 @@ def fit(
 
     ``mfs`` is the number of membership functions, for all inputs or for each. It, ``smoothing``
     and ``epochs`` are chosen from the data unless given. ``model.training`` holds the errors.
+    ``sheet`` picks a spreadsheet's sheet, by name or by number from 1.
 
     A rule base gets as many membership functions as keep its fixed-point model within
     ``tolerance``: a number in the output's units, or a share of its span such as "0.5%".
@@ -50,7 +54,9 @@ def fit(
     _check_settings(smoothing, epochs, seed)
     blank = Model.from_grid({"x": [0, 1]}, [0, 1]).with_words(input_bits, output_bits)
     if kind_of(source) == "rule base":
-        refuse_unused({"y": y, "smoothing": smoothing, "epochs": epochs}, "rule base")
+        refuse_unused(
+            {"y": y, "sheet": sheet, "smoothing": smoothing, "epochs": epochs}, "rule base"
+        )
         return fit_output(
             as_rules(source),
             inputs=inputs,
@@ -63,7 +69,7 @@ def fit(
             seed=seed,
         ).model
     refuse_unused({"tolerance": tolerance, "default": default}, "table")
-    samples = training_data(source, y, inputs=inputs, output=output)
+    samples = training_data(source, y, inputs=inputs, output=output, sheet=sheet)
     shape = mf_shape(counts, samples.input_names)
 
     from anfis_fpga.train.screen import without_strays
@@ -81,6 +87,8 @@ def fit(
             record["heldout_rmse"],
             record["mean_rmse"],
         )
+    if learned.consequents.size > _FEW_RULES and record["smaller"]:
+        _log.info("%s", _sizes_in_words(learned.consequents.shape, record))
     columns = zip(samples.input_names, learned.knots, samples.input_units, strict=True)
     model = learned.to_model(
         [Variable(name, knots[0], knots[-1], unit) for name, knots, unit in columns],
@@ -97,6 +105,15 @@ def fit(
         },
     )
     return replace(model, output=replace(model.output, unit=samples.output_unit))
+
+
+def _sizes_in_words(shape: Sequence[int], record: Mapping[str, Any]) -> str:
+    lines = ["For a smaller core that builds sooner, set --mfs:"]
+    sizes = [(size["mfs"], f"about {size['rmse']:.3g}") for size in record["smaller"]]
+    for counts, error in [(shape, f"{record['heldout_rmse']:.3g} (chosen)"), *sizes]:
+        option = ",".join(map(str, counts))
+        lines.append(f"  --mfs {option:<11} {math.prod(counts):>6,} rules, held-out RMSE {error}")
+    return "\n".join(lines)
 
 
 def _check_settings(smoothing: float | None, epochs: int | None, seed: int) -> None:

@@ -21,6 +21,12 @@ def _counts(
         raise click.BadParameter(f"{text!r} is not a count such as 5, or 5,7") from None
 
 
+sheet = click.option(
+    "--sheet",
+    metavar="NAME|N",
+    help="A spreadsheet's sheet, by name or number.  [default: the first with a table]",
+)
+
 fit_options = options.together(
     click.option(
         "--inputs",
@@ -32,6 +38,7 @@ fit_options = options.together(
         metavar="Y",
         help="Output column, or a rule base's output.  [default: the last column]",
     ),
+    sheet,
     click.option(
         "--mfs",
         metavar="5|5,7",
@@ -64,7 +71,8 @@ def summary(model: "Model") -> str:
     inputs = ", ".join(f"{variable.name} ({count})" for variable, count in counts)
     lines = [f"{model.output.name} from {inputs}: {model.rules:,} rules"]
     record = model.training
-    if {"rows", "train_rmse", "heldout_rmse", "mean_rmse"} <= record.keys():
+    figures = ("rows", "train_rmse", "heldout_rmse", "mean_rmse")
+    if all(isinstance(record.get(name), int | float) for name in figures):
         unit = f" {model.output.unit}".rstrip()
         lines.append(
             f"RMSE {record['heldout_rmse']:.4g}{unit} held out "
@@ -93,6 +101,8 @@ def command(source: Path, path: Path, as_json: bool, **settings: Any) -> None:
 
     model = fit(source, **settings)
     save(model, path)
+    if path.suffix.lower() != ".json":
+        click.echo(f"Other commands know a model by its ending: rename {path} to .json", err=True)
     figures = {
         "model": path,
         "inputs": [variable.name for variable in model.inputs],

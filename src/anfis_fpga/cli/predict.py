@@ -1,18 +1,20 @@
 """``anfis-fpga predict``."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
-from anfis_fpga.cli import options
+from anfis_fpga.cli import fit, options
 
 
 @click.command("predict")
 @click.argument("source", type=options.PATH)
 @click.argument("table", type=options.PATH)
+@fit.sheet
 @click.option("--fixed", is_flag=True, help="Give exactly what the hardware gives.")
 @options.default
-def command(source: Path, table: Path, fixed: bool, default: float | None) -> None:
+def command(source: Path, table: Path, **settings: Any) -> None:
     """Print a model's output for each row of a table, as CSV.
 
     SOURCE is a model or a rule base. The columns of TABLE are matched to its inputs by name, or
@@ -25,6 +27,6 @@ def command(source: Path, table: Path, fixed: bool, default: float | None) -> No
 
     system = as_system(source)
     outputs = [system.output] if isinstance(system, Model) else system.outputs
-    columns = predict(system, table, fixed=fixed, default=default).reshape(-1, len(outputs)).T
+    columns = predict(system, table, **settings).reshape(-1, len(outputs)).T
     for block in csv_blocks({v.name: column for v, column in zip(outputs, columns, strict=True)}):
         click.echo(block.encode(), nl=False)
