@@ -1,5 +1,6 @@
 import contextlib
 import math
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from anfis_fpga.formats.rule_toml import parse_toml
 from anfis_fpga.model.rules import Clause, Rule, Term
 
 TOML = (Path(__file__).parent / "fixtures" / "rules-v1.toml").read_text()
+PATCHES = ["", "\n", "-", "0", "inf", "nan", "1e999", "e308", "e-320", "[", "'", "."]
 FIS = """[System]
 Name='valve'
 Type='mamdani'
@@ -116,7 +118,9 @@ def test_pi_and_infinity():
         ("'smf',[0 1]", "'smf',[0 1],[0 1]", "22: .*type-1"),
         ("[-0.5 0 2]", "[2 0 1]", "15: .*rising order"),
         ("[0.5 2]", "[0 2]", "16: .*width"),
-        ("[0.5 2]", "[0,5 2]", "16: .*give 2 number"),
+        ("[0.5 2]", "[0,5 2]", "16: .*decimals with a point"),
+        ("[0.5 2]", "[1,5 0]", "16: .*decimals with a point"),
+        ("[0.5 2]", "[1 5 2]", "16: .*give 2 number"),
         ("[-0.5 2]", "[2 2]", "13: the range"),
         ("[-0.5 2]", "[0 1/0]", "13: .*divides by zero"),
         ("[-0.5 2]", "[0 exit(1)]", "13: .*not a number"),
@@ -152,6 +156,7 @@ def test_version_1_of_rules_in_words():
         ("low then temperature is warm", "low, then temperature is warm."),
         ("with 0.5", "with weight .5  # half"),
         ("version = 1", ""),
+        (" = ", "\xa0=\xa0"),
     ],
 )
 def test_words_as_people_write_them(old, new):
@@ -184,17 +189,56 @@ def test_a_typing_mistake_gets_its_line_and_the_nearest_name(old, new, message):
         parse_toml(changed(TOML, old, new), "t")
 
 
+def test_a_term_may_end_in_a_bracket():
+    text = changed(TOML, "terms.warm", 'terms."warm (day)"')
+    for rule in ("temperature is warm (day)", "(temperature is warm (day))"):
+        base = parse_toml(changed(text, "temperature is warm", rule), "t")
+        assert base.rules == parse_toml(TOML, "t").rules
+
+
+MANY_INPUTS = "".join(f"[Input{number}]\nRange=[0 1]\n" for number in range(3, 102))
+EXCESSES = {
+    "at most 100 inputs": ("fis", changed(FIS, "NumInputs=2", "") + MANY_INPUTS),
+    "line 33: the list .* is too long": ("fis", FIS + "1 " * 20_000),
+    "line 33: unknown section": ("fis", f"{FIS}[{'a' * 5000}]"),
+    "line 15: .*finite numbers, of at most": ("fis", changed(FIS, "-0.5 0 2", "-1e308 0 1e308")),
+    "line 13: .*too extreme": ("fis", changed(FIS, "[-0.5 2]", "[1e15 1.0000000000001e15]")),
+    "too many dots": ("toml", "a." * 5000 + "a = 1"),
+    "too deeply": ("toml", "a = " + "[" * 5000),
+    "line 9: .*too many digits": ("toml", changed(TOML, "0, 100]", f"0, {'9' * 5000}]")),
+    "line 9: .*needs 'range": ("toml", changed(TOML, "0, 100]", f"0, {'9' * 400}]")),
+    "line 23: .*at most 8 words": ("toml", changed(TOML, "very", "very " * 1500)),
+    "line 23: .*give each rule a line": ("toml", changed(TOML, "very", "very " * 5000)),
+}
+
+
+@pytest.mark.parametrize("message", EXCESSES)
+def test_excess_gets_a_short_message(tmp_path, message):
+    suffix, text = EXCESSES[message]
+    (file := tmp_path / f"f.{suffix}").write_text(text, encoding="utf-8")
+    with pytest.raises(AnfisError, match=message) as raised:
+        read_rules(file)
+    assert len(str(raised.value)) < 1000
+
+
+def test_more_samples_than_memory_holds_are_refused():
+    base = parse_toml(TOML, "t")
+    rules = [Rule((Clause(0, 0),), (Clause(0, 0, power=1 + n),)) for n in range(100)]
+    with pytest.raises(AnfisError, match="samples in all"):
+        replace(base, rules=rules, samples=100_001)
+
+
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(("parse", "text"), [(parse_fis, FIS), (parse_toml, TOML)])
 @given(data=st.data())
-def test_any_damage_gives_a_rule_base_or_a_message(parse, text, data):
+def test_any_damage_gives_values_or_a_message(parse, text, data):
     for _ in range(10):
         start = data.draw(st.integers(0, len(text)))
         end = start + data.draw(st.integers(0, 12))
-        patch = data.draw(
-            st.sampled_from(["", "\n", "-", "0", "inf", "nan", "1e999", "[", "'", "."])
-        )
+        patch = data.draw(st.sampled_from(PATCHES))
         with contextlib.suppress(AnfisError):
-            assert parse(text[:start] + patch + text[end:], "f").rules
+            base = parse(text[:start] + patch + text[end:], "f")
+            assert np.isfinite(predict(base, [v.high for v in base.inputs], default=0)).all()
 
 
 def test_every_public_file_is_read_or_refused_with_its_line(corpus):

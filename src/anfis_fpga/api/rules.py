@@ -12,7 +12,7 @@ import numpy as np
 from anfis_fpga import limits
 from anfis_fpga.api.settings import mf_counts, mf_shape
 from anfis_fpga.errors import AnfisError, located, nearest_hint
-from anfis_fpga.formats.rule_words import position_of
+from anfis_fpga.formats.rule_sentences import Names
 from anfis_fpga.model import Floats, Model
 from anfis_fpga.model.accuracy import Accuracy
 from anfis_fpga.model.fuzzy.evaluate import Evaluator
@@ -127,7 +127,7 @@ def _position(name: str | int, variables: Sequence[FuzzyVariable], role: str) ->
     names = [variable.name for variable in variables]
     if isinstance(name, int) and 0 <= name < len(names):
         return name
-    if (index := position_of(str(name).strip(), names)) is None:
+    if (index := Names(names).find(str(name).strip())) is None:
         raise AnfisError(f"there is no {role} {name!r}; {nearest_hint(str(name), names)}")
     return index
 

@@ -2,10 +2,10 @@
 
 import math
 import re
-from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from functools import lru_cache
 
 from anfis_fpga.errors import AnfisError, located, nearest_hint
+from anfis_fpga.formats.fis_syntax import Section, numbers_in, sections_of, unquoted
 from anfis_fpga.model.rules import (
     MAMDANI,
     SHAPES,
@@ -16,8 +16,8 @@ from anfis_fpga.model.rules import (
     RuleBase,
     Term,
     check_clauses,
-    check_distinct,
     check_method,
+    check_names,
     check_term,
 )
 
@@ -34,40 +34,14 @@ _DEFAULT_METHODS = {
     "sugeno": ("prod", "probor", "prod", "sum", "wtaver"),
 }
 _OCTAVE_NAMES = {"algebraic_product": "prod", "algebraic_sum": "probor"}
-_QUOTES = "'\"‘’“”"
-_FACTOR = r"[+-]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|pi|inf)"
+_MOST_OWN_KEYS = 100  # that are checked for typing mistakes
 _FAR = 1e30  # stands for an infinite corner, which would make a slope NaN
 _RULE = re.compile(r"([^():]+)(?:\(([^()]*)\)\s*)?(?::\s*(\S+))?")
 
 
-@dataclass
-class _Section:
-    source: str
-    title: str
-    line: int
-    entries: dict[str, tuple[int, str]] = field(default_factory=dict)
-    rows: list[tuple[int, str]] = field(default_factory=list)
-
-    def at(self, key: str | int = "") -> AbstractContextManager[None]:
-        """Errors in the block name this line, or the line of this key, or else the heading's."""
-        line = key if isinstance(key, int) else self.entries.get(key.lower(), (self.line,))[0]
-        return located(f"{self.source}, line {line}")
-
-    def text(self, key: str, default: str = "") -> str:
-        return _unquoted(self.entries.get(key.lower(), (0, default))[1])
-
-    def check_count(self, key: str, found: int, what: str) -> None:
-        with self.at(key):
-            if _numbers(self.text(key, str(found))) != [found]:
-                raise AnfisError(
-                    f"{key} is {self.text(key)}, but there are {found} {what}; add what is "
-                    "missing, or correct the count"
-                )
-
-
 def parse_fis(text: str, source: str) -> RuleBase:
-    """The rule base in ``text``. Errors name ``source`` and the line. Nothing is run as code."""
-    sections = _sections(text, source)
+    """The rule base in ``text``. Errors name ``source`` and the line."""
+    sections = sections_of(text, source)
     if not (system := sections.get("system")):
         raise AnfisError(f"{source} has no [System] section; give a .fis file")
     methods = _methods(system)
@@ -76,85 +50,21 @@ def parse_fis(text: str, source: str) -> RuleBase:
     output_sections = _numbered(sections, "Output", system)
     outputs = _variables(output_sections, methods["defuzzification"], len(inputs))
     listed = sections.get("rules", system)
-    rules = []
-    for line, row in listed.rows:
-        with listed.at(line):
+    rules: list[Rule] = []
+    with located(lambda: f"{source}, line {listed.rows[len(rules)][0]}"):
+        for _, row in listed.rows:
             rules.append(_rule(row, inputs, outputs))
     with listed.at():
         if not rules:
             raise AnfisError("there are no rules; add at least one under [Rules]")
     system.check_count("NumRules", len(rules), "rules")
-    return RuleBase(inputs, outputs, tuple(rules), **methods, source=source)  # type: ignore[arg-type]
+    with located(source):
+        return RuleBase(inputs, outputs, tuple(rules), **methods, source=source)  # type: ignore[arg-type]
 
 
-def _sections(text: str, source: str) -> dict[str, _Section]:
-    sections: dict[str, _Section] = {}
-    section = None
-    for number, whole in enumerate(text.split("\n"), start=1):
-        line = whole.strip()
-        if not line or line.startswith(("%", "#", "//")):
-            continue
-        line = _without_comment(line)
-        with located(f"{source}, line {number}"):
-            if heading := re.fullmatch(r"\[([\w ]+)\]", line):
-                title = heading[1].replace(" ", "").lower()
-                if not re.fullmatch(r"system|rules|(in|out)put[1-9]\d*", title):
-                    hint = nearest_hint(title, ("System", "Input1", "Output1", "Rules"))
-                    raise AnfisError(f"unknown section {line}; {hint}")
-                if title in sections:
-                    raise AnfisError(
-                        f"{line} also stands on line {sections[title].line}; renumber or remove one"
-                    )
-                section = sections[title] = _Section(source, title, number)
-            elif section is None:
-                continue  # a title above the first section
-            elif section.title == "rules":
-                section.rows.append((number, line))
-            else:
-                key, equals, value = (part.strip() for part in line.partition("="))
-                if not equals:
-                    raise AnfisError(f"cannot read {line[:80]!r}; write KEY=VALUE")
-                if key.lower() in section.entries:
-                    earlier = section.entries[key.lower()][0]
-                    raise AnfisError(f"{key} also stands on line {earlier}; remove one")
-                section.entries[key.lower()] = (number, value)
-    return sections
-
-
-def _without_comment(line: str) -> str:
-    quoted = False
-    for mark in re.finditer(rf"[{_QUOTES}%#]", line):
-        if mark[0] in _QUOTES:
-            quoted = not quoted
-        elif not quoted:
-            line = line[: mark.start()]
-            break
-    return line.rstrip().removesuffix(";")
-
-
-def _unquoted(text: str) -> str:
-    return text.strip().strip(_QUOTES).strip()
-
-
-def _numbers(text: str) -> list[float]:
-    """A list such as ``[-pi/4, 2*pi 1e3]``: numbers, and their products and quotients."""
-    values = []
-    tight = re.sub(r" ?([*/]) ?", r"\1", " ".join(text.lower().replace("−", "-").split()))
-    for word in re.findall(r"[^ ,;]+", tight.removeprefix("[").removesuffix("]")):
-        value = 1.0
-        for operator, factor in re.findall(r"([*/])([^*/]*)", f"*{word}"):
-            if not re.fullmatch(_FACTOR, factor):
-                raise AnfisError(f"{word[:80]!r} is not a number; write one such as 0.5 or -pi/4")
-            number = float(factor.replace("pi", repr(math.pi)))
-            if operator == "/" and number == 0:
-                raise AnfisError(f"{word!r} divides by zero; write a number")
-            value = value * number if operator == "*" else value / number
-        values.append(value)
-    return values
-
-
-def _methods(system: _Section) -> dict[str, str]:
-    for key in system.entries.keys() - {known.lower() for known in _SYSTEM_KEYS}:
+def _methods(system: Section) -> dict[str, str]:
+    known = {key.lower() for key in _SYSTEM_KEYS}
+    for key in [key for key in system.entries if key not in known][:_MOST_OWN_KEYS]:
         # Tools add keys of their own, but a mistyped method must not fall back on the default.
         if (hint := nearest_hint(key, METHOD_KEYS)).endswith("?") and "reduction" not in key:
             with system.at(key):
@@ -174,7 +84,7 @@ def _methods(system: _Section) -> dict[str, str]:
     return methods
 
 
-def _numbered(sections: dict[str, _Section], role: str, system: _Section) -> list[_Section]:
+def _numbered(sections: dict[str, Section], role: str, system: Section) -> list[Section]:
     count = sum(title.startswith(role.lower()) for title in sections)
     system.check_count(f"Num{role}s", count, f"[{role}] sections")
     for number in range(1, max(count, 1) + 1):
@@ -185,7 +95,7 @@ def _numbered(sections: dict[str, _Section], role: str, system: _Section) -> lis
 
 
 def _variables(
-    sections: list[_Section], defuzzification: str | None, inputs: int
+    sections: list[Section], defuzzification: str | None, inputs: int
 ) -> tuple[FuzzyVariable, ...]:
     variables: list[FuzzyVariable] = []
     for section in sections:
@@ -200,11 +110,11 @@ def _variables(
                 check_term(terms[-1], defuzzification, inputs)
         name = section.text("Name") or section.title
         with section.at("Range"):
-            if len(ends := _numbers(section.text("Range"))) != 2:
-                raise AnfisError(f"{name!r} needs Range=[LOW HIGH]")
+            if len(ends := numbers_in(section.text("Range"))) != 2:
+                raise AnfisError(f"{name!r} needs Range=[LOW HIGH], with any decimals as in 0.5")
             variables.append(FuzzyVariable(name, ends[0], ends[1], terms=tuple(terms)))
         with section.at("Name"):
-            check_distinct(variable.name for variable in variables)
+            check_names([variable.name for variable in variables])
     return tuple(variables)
 
 
@@ -217,26 +127,33 @@ def _term(text: str) -> Term:
         raise AnfisError(
             f"cannot read {text[:80]!r}; write a type-1 term, as in 'low':'trimf',[0 1 2]"
         )
-    shape = _unquoted(shape).lower()
-    params = [math.copysign(_FAR, p) if math.isinf(p) else p for p in _numbers(numbers)]
+    shape = unquoted(shape).lower()
+    params = [math.copysign(_FAR, p) if math.isinf(p) else p for p in numbers_in(numbers)]
     needed = len(SHAPES.get(shape, ("value",)))
-    if shape != "linear" and not any(params[needed:]):  # early MATLAB pads to four with zeros
-        del params[needed:]
-    return Term(_unquoted(name), shape, tuple(params))
+    if shape != "linear" and len(params) > needed:
+        if (
+            re.search(r"\d,\d", numbers)
+            and not re.search(r",\s", numbers)
+            and " " in numbers.strip()
+        ):
+            raise AnfisError(f"cannot read {text[:80]!r}; write decimals with a point, as in 0.5")
+        if not any(params[needed:]):  # early MATLAB pads to four with zeros
+            del params[needed:]
+    return Term(unquoted(name), shape, tuple(params))
 
 
 def _rule(text: str, inputs: tuple[FuzzyVariable, ...], outputs: tuple[FuzzyVariable, ...]) -> Rule:
     match = _RULE.fullmatch(text)
     before, _, after = match[1].rpartition(",") if match else ("", "", "")
-    indices = _numbers(f"{before} {after}")
-    misplaced = before and "," not in before and len(_numbers(before)) != len(inputs)
+    indices = numbers_in(f"{before} {after}")
+    misplaced = before and "," not in before and len(numbers_in(before)) != len(inputs)
     if not match or misplaced or len(indices) != len(inputs) + len(outputs):
         example = f"{' '.join('1' * len(inputs))}, {' '.join('1' * len(outputs))} (1) : 1"
         raise AnfisError(
             f"cannot read the rule {text[:80]!r}; give a term's number for each of "
             f"{len(inputs)} input(s) and {len(outputs)} output(s), as in {example!r}"
         )
-    weight, connective = _numbers(match[2] or "1"), _numbers(match[3] or "1")
+    weight, connective = numbers_in(match[2] or "1"), numbers_in(match[3] or "1")
     if len(weight) != 1 or connective not in ([1], [2]):
         raise AnfisError("end the rule with its (WEIGHT), then ': 1' for AND or ': 2' for OR")
     return Rule(
@@ -248,13 +165,16 @@ def _rule(text: str, inputs: tuple[FuzzyVariable, ...], outputs: tuple[FuzzyVari
 
 
 def _clauses(indices: list[float], variables: tuple[FuzzyVariable, ...]) -> tuple[Clause, ...]:
-    """0 is "don't care", a minus is NOT, and Octave's hedges are hundredths: .20 squares."""
-    clauses = []
-    for variable, index in enumerate(indices):
-        if not abs(index) < _FAR:
-            raise AnfisError(f"{index} is not the number of a term")
-        term, hedge = divmod(round(abs(index) * 100), 100)
-        if index:
-            clauses.append(Clause(variable, term - 1, index < 0, hedge / 10 or 1.0))
+    """0 is "don't care"."""
+    clauses = tuple(_clause(variable, index) for variable, index in enumerate(indices) if index)
     check_clauses(clauses, variables)
-    return tuple(clauses)
+    return clauses
+
+
+@lru_cache(1024)  # so that the rules of a large file share their clauses
+def _clause(variable: int, index: float) -> Clause:
+    """A minus is NOT, and Octave's hedges are hundredths: .20 squares."""
+    if not abs(index) < _FAR:
+        raise AnfisError(f"{index} is not the number of a term")
+    term, hedge = divmod(round(abs(index) * 100), 100)
+    return Clause(variable, term - 1, index < 0, hedge / 10 or 1.0)

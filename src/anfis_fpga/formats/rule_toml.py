@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from anfis_fpga.errors import AnfisError, located, nearest_hint
-from anfis_fpga.formats.rule_words import parse_rule
+from anfis_fpga.formats.rule_sentences import Sentences
 from anfis_fpga.model.rules import (
     FUNCTIONS,
     FuzzyVariable,
@@ -17,6 +17,7 @@ from anfis_fpga.model.rules import (
     RuleBase,
     Term,
     check_method,
+    check_names,
     check_term,
 )
 
@@ -31,21 +32,32 @@ _METHOD_KEYS = {
 }
 _NUMBER_KEYS = {"softmin_k": float, "samples": int}
 _SUGENO_METHODS = {"and_method": "prod", "or_method": "probor", "defuzzification": "wtaver"}
+_KEY_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
+# tomllib takes gigabytes for these, well within the limit on a file's size.
+_EXCESSES = {
+    "a key has too many dots": re.compile(rf"(?:\.[ \t]*+{_KEY_PART}[ \t]*+){{32}}"),
+    "a number has too many digits": re.compile(r"(?<![\da-fA-F_])[\da-fA-F_]{1000}"),
+}
 
 
 def parse_toml(text: str, source: str) -> RuleBase:
     """The rule base in ``text``. Errors name ``source`` and the line."""
+    text = text.replace("\xa0", " ")  # as pasted from a web page
+    for excess, pattern in _EXCESSES.items():
+        if found := pattern.search(text):
+            line = text.count("\n", 0, found.start()) + 1
+            raise AnfisError(f"{source}, line {line}: {excess}; correct that line")
     try:
-        data = tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        return _Reader(text, source).rule_base(tomllib.loads(text))
+    except ValueError as error:
         raise AnfisError(f"{source} is not valid TOML: {error}; correct that line") from None
-    return _Reader(text, source).rule_base(data)
+    except RecursionError:
+        raise AnfisError(f"{source} nests its lists or tables too deeply; flatten them") from None
 
 
 class _Reader:
     def __init__(self, text: str, source: str) -> None:
-        self._source = source
-        self._lines = [line.partition("#")[0] for line in text.split("\n")]
+        self._text, self._source = text, source
 
     def rule_base(self, data: dict[str, Any]) -> RuleBase:
         with self._at("version"):
@@ -55,6 +67,8 @@ class _Reader:
                     "upgrade anfis-fpga"
                 )
         sentences = _take_rules(data)
+        if data.get("rules"):  # a table that holds something else too
+            sentences.append(data["rules"])
         self._check_keys(data, ("version", "inputs", "outputs", "rules", "methods"))
         inputs, outputs = self._variables(data, "inputs"), self._variables(data, "outputs")
         sugeno = outputs[0].terms[0].shape in FUNCTIONS
@@ -74,6 +88,7 @@ class _Reader:
         with self._at(role):
             if not (_is_table(tables) and all(map(_is_table, data[role].values()))):
                 raise AnfisError(f"give each of the {role} a table, as in [{role}.NAME]")
+            check_names(list(data[role]))
         return tuple(self._variable(role, name, table) for name, table in data[role].items())
 
     def _variable(self, role: str, name: str, table: dict[str, Any]) -> FuzzyVariable:
@@ -112,17 +127,19 @@ class _Reader:
         return methods
 
     def _rules(
-        self, given: Any, inputs: tuple[FuzzyVariable, ...], outputs: tuple[FuzzyVariable, ...]
+        self,
+        blocks: list[Any],
+        inputs: tuple[FuzzyVariable, ...],
+        outputs: tuple[FuzzyVariable, ...],
     ) -> tuple[Rule, ...]:
-        blocks = given if isinstance(given, list) else [given]
         with self._at("rules"):
             if not all(isinstance(block, str) for block in blocks):
                 raise AnfisError('write the rules as text: rules = """ and then one rule a line')
-        rules = []
-        for line in "\n".join(blocks).split("\n"):
-            if sentence := line.partition("#")[0].strip():
-                with self._at("rules", sentence):
-                    rules.append(parse_rule(sentence, inputs, outputs))
+        rules, sentences, sentence = [], Sentences(inputs, outputs), ""
+        with located(lambda: self._place("rules", sentence)):
+            for line in "\n".join(blocks).split("\n"):
+                if sentence := line.partition("#")[0].strip():
+                    rules.append(sentences.rule(sentence))
         return tuple(rules)
 
     def _check_keys(self, table: Iterable[str], known: tuple[str, ...], *path: str) -> None:
@@ -132,29 +149,27 @@ class _Reader:
                     raise AnfisError(f"unknown key {key!r}; {nearest_hint(key, known)}")
 
     def _at(self, *path: str) -> AbstractContextManager[None]:
+        return located(lambda: self._place(*path))
+
+    def _place(self, *path: str) -> str:
         """tomllib keeps no positions, so an error looks for each part of ``path`` in turn."""
-
-        def place() -> str:
-            found = None
-            for part in path:
-                word = re.compile(rf"(?<![\w-]){re.escape(part)}(?![\w-])")
-                later = range(found or 0, len(self._lines))
-                hits = [number for number in later if word.search(self._lines[number])]
-                # A name may also stand in a rule, which is not where it is defined.
-                keys = [n for n in hits if not re.match(r"\W*if\s", self._lines[n], re.IGNORECASE)]
-                found = next(iter(keys or hits), found)
-            return self._source if found is None else f"{self._source}, line {found + 1}"
-
-        return located(place)
+        lines, found = self._text.split("\n"), None
+        for part in path:
+            word = re.compile(
+                rf"(?<![\w-]){re.escape(part[:200])}" + r"(?![\w-])" * (len(part) <= 200)
+            )
+            later = (n for n in range(found or 0, len(lines)) if part in lines[n])
+            hits = [number for number in later if word.search(lines[number].partition("#")[0])]
+            # A name may also stand in a rule, which is not where it is defined.
+            keys = (n for n in hits if not re.match(r"\W*if\s", lines[n], re.IGNORECASE))
+            found = next(keys, hits[0] if hits else found)
+        return self._source if found is None else f"{self._source}, line {found + 1}"
 
 
-def _take_rules(data: dict[str, Any]) -> Any:
+def _take_rules(data: dict[str, Any]) -> list[Any]:
     """TOML files a key under the table above it, but people write their rules last."""
     found = [data.pop("rules")] if isinstance(data.get("rules"), str | list) else []
-    for table in data.values():
-        if isinstance(table, dict) and (inner := _take_rules(table)):
-            found.append(inner)
-    found += [data.pop("rules")] if data.get("rules") else []
+    found += [_take_rules(table) for table in data.values() if isinstance(table, dict)]
     return [block for part in found for block in (part if isinstance(part, list) else [part])]
 
 
@@ -163,7 +178,9 @@ def _is_table(value: Any) -> bool:
 
 
 def _are_numbers(values: Any) -> bool:
-    return isinstance(values, list) and all(type(value) in (int, float) for value in values)
+    return isinstance(values, list) and all(
+        type(value) is float or (type(value) is int and abs(value) < 1e300) for value in values
+    )
 
 
 def _evenly_spaced(words: list[Any], variable: FuzzyVariable) -> dict[str, list[float]]:

@@ -44,6 +44,12 @@ METHODS = {
 }
 HEDGES = {"somewhat": 0.5, "very": 2.0, "extremely": 3.0}
 
+MAX_VARIABLES = 100  # inputs, and as many outputs
+MAX_SAMPLES = 100_001
+_MOST_SAMPLED = 10**7  # samples times the distinct conclusions, which evaluation holds at once
+_LARGEST = 1e100  # so that no product overflows
+_FINEST = 1e-9  # a range's span, as a share of its ends: codes and knots must be told apart
+
 
 @dataclass(frozen=True)
 class Term:
@@ -55,19 +61,25 @@ class Term:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "params", tuple(float(value) for value in self.params))
-        if self.shape not in (*SHAPES, *FUNCTIONS):
+        if self.shape not in SHAPES and self.shape not in FUNCTIONS:
             hint = nearest_hint(self.shape, (*SHAPES, *FUNCTIONS))
             raise AnfisError(f"term {self.name!r} has the unknown shape {self.shape!r}; {hint}")
+        if cure := self._cure():
+            numbers = " ".join(f"{value:g}" for value in self.params)
+            raise AnfisError(f"term {self.name!r} is {self.shape} [{numbers}]; {cure}")
+
+    def _cure(self) -> str:
+        """For what is wrong with the parameters, if anything."""
         meanings = SHAPES.get(self.shape, ("value",))
-        given = f"term {self.name!r} is {self.shape} [{' '.join(f'{p:g}' for p in self.params)}]"
         if self.shape != "linear" and len(self.params) != len(meanings):
-            raise AnfisError(f"{given}; give {len(meanings)} number(s): {', '.join(meanings)}")
-        if not all(map(math.isfinite, self.params)):
-            raise AnfisError(f"{given}; give finite numbers")
+            return f"give {len(meanings)} number(s): {', '.join(meanings)}"
+        if not all(abs(value) <= _LARGEST for value in self.params):
+            return f"give finite numbers, of at most {_LARGEST:g}"
         if self.shape in STRAIGHT_SHAPES and list(self.params) != sorted(self.params):
-            raise AnfisError(f"{given}; put its corners in rising order")
+            return "put its corners in rising order"
         if ("width", 0) in zip(meanings, self.params, strict=False):
-            raise AnfisError(f"{given}; give it a width other than 0")
+            return "give it a width other than 0"
+        return ""
 
     @property
     def support(self) -> tuple[float, float]:
@@ -82,6 +94,15 @@ class Term:
 @dataclass(frozen=True)
 class FuzzyVariable(Variable):
     terms: tuple[Term, ...] = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        size = max(abs(self.low), abs(self.high))
+        if not (1 / _LARGEST <= size <= _LARGEST and self.span >= _FINEST * size):
+            raise AnfisError(
+                f"the range of {self.name!r}, {self.low!r} to {self.high!r}, is too extreme to "
+                "compute with; shift or scale it"
+            )
 
     @property
     def plain(self) -> Variable:
@@ -99,7 +120,7 @@ class FuzzyVariable(Variable):
         return [self.low, *sorted(places), self.high]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Clause:
     """A variable and its term, by position. The membership is raised to ``power``, then negated."""
 
@@ -109,7 +130,7 @@ class Clause:
     power: float = 1.0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Rule:
     """``conditions`` are on inputs and ``conclusions`` on outputs; others do not matter."""
 
@@ -157,17 +178,21 @@ class RuleBase:
                 raise AnfisError(f"there are no {part}; add at least one")
         for setting in METHODS:
             check_method(setting, getattr(self, setting))
-        if not (0 < self.softmin_k < math.inf and 2 <= self.samples <= 100_001):
-            raise AnfisError("softmin_k must be above 0, and samples from 2 to 100,001")
+        if not (0 < self.softmin_k < math.inf and 2 <= self.samples <= MAX_SAMPLES):
+            raise AnfisError(f"softmin_k must be above 0, and samples from 2 to {MAX_SAMPLES:,}")
         for variables in (self.inputs, self.outputs):
-            check_distinct(variable.name for variable in variables)
+            check_names([variable.name for variable in variables])
             for variable in variables:
                 method = self.defuzzification if variables is self.outputs else None
                 for term in variable.terms:
                     check_term(term, method, len(self.inputs))
-        for rule in self.rules:
-            check_clauses(rule.conditions, self.inputs)
-            check_clauses(rule.conclusions, self.outputs)
+        check_clauses({c for rule in self.rules for c in rule.conditions}, self.inputs)
+        check_clauses(said := {c for rule in self.rules for c in rule.conclusions}, self.outputs)
+        if self.kind == "Mamdani" and len(said) * self.samples > _MOST_SAMPLED:
+            raise AnfisError(
+                f"{len(said):,} output terms at {self.samples:,} samples each pass the limit of "
+                f"{_MOST_SAMPLED:,} samples in all; use fewer of either"
+            )
 
     @property
     def variables(self) -> tuple[FuzzyVariable, ...]:
@@ -192,6 +217,8 @@ class RuleBase:
 
     def part(self, output: int, inputs: Sequence[int]) -> "RuleBase":
         """One output as a system of its own. ``inputs`` must include `inputs_of` it."""
+        if len(self.outputs) == 1 and list(inputs) == list(range(len(self.inputs))):
+            return self
         variable, place = self.outputs[output], {old: new for new, old in enumerate(inputs)}
         terms = tuple(
             replace(term, params=tuple(term.params[index] for index in (*inputs, -1)))
@@ -218,12 +245,15 @@ def check_method(setting: str, method: str) -> None:
         raise AnfisError(f"unknown {what} {method!r}; {nearest_hint(method, METHODS[setting])}")
 
 
-def check_distinct(names: Iterable[str]) -> None:
-    seen = set()
-    for name in names:
-        if name in seen:
+def check_names(names: Sequence[str]) -> None:
+    """Of the inputs, or of the outputs."""
+    if len(names) > MAX_VARIABLES:
+        raise AnfisError(
+            f"a rule base has at most {MAX_VARIABLES} inputs and {MAX_VARIABLES} outputs; split it"
+        )
+    for index, name in enumerate(names):
+        if name in names[:index]:
             raise AnfisError(f"the name {name!r} is used twice; rename one")
-        seen.add(name)
 
 
 def check_term(term: Term, defuzzification: str | None, inputs: int) -> None:
@@ -243,7 +273,7 @@ def check_term(term: Term, defuzzification: str | None, inputs: int) -> None:
         )
 
 
-def check_clauses(clauses: Iterable[Clause], variables: tuple[FuzzyVariable, ...]) -> None:
+def check_clauses(clauses: Iterable[Clause], variables: Sequence[FuzzyVariable]) -> None:
     for clause in clauses:
         if not (0 <= clause.variable < len(variables) and clause.power > 0):
             raise AnfisError(f"{clause} needs a variable that exists and a power above 0")
