@@ -1,4 +1,4 @@
-"""Write three made-up Artisan logs: the preset `air-250g`, simulated, with its heater set by hand."""
+"""Write three made-up Artisan logs: the preset `air-250g`, simulated with a stepped heater."""
 
 import sys
 from pathlib import Path

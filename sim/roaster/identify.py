@@ -131,8 +131,10 @@ def _typical(recordings: Sequence[Recording]) -> Fit:
 
 
 def _padded(traces: Sequence[Floats], fill: float) -> Floats:
-    longest = max(map(len, traces))
-    return np.array([np.pad(t, (0, longest - len(t)), constant_values=fill) for t in traces])
+    rows = np.full((len(traces), max(map(len, traces))), fill, dtype=np.float64)
+    for row, trace in zip(rows, traces, strict=True):
+        row[: len(trace)] = trace
+    return rows
 
 
 def _replay(fits: Sequence[Fit], recordings: Sequence[Recording]) -> Floats:
@@ -143,8 +145,8 @@ def _replay(fits: Sequence[Fit], recordings: Sequence[Recording]) -> Floats:
         [replace(fit.machine, **each.stated) for fit, each in pairs], preheat_c=start_c
     )
     roaster.probe_c = start_c
-    heat = _padded([each.heat for _, each in pairs], 0).T
-    fan = _padded([_air_flow(fit, each) for fit, each in pairs], 1).T
+    heat = _padded([each.heat for _, each in pairs], 0).T.copy()
+    fan = _padded([_air_flow(fit, each) for fit, each in pairs], 1).T.copy()
     probe_c = np.empty_like(heat)
     for second in range(len(heat)):
         probe_c[second] = roaster.probe_c

@@ -17,6 +17,7 @@ from anfis_fpga.cli.roaster.appliance_options import _LIMITS
 from anfis_fpga.formats.pin_file import read_pin_file
 from anfis_fpga.model.safety import Limits
 from anfis_fpga.sim.roaster import Profile
+from bitstreams.update import FOLDER
 
 PINS = Path(__file__).with_name("fixtures") / "pins-v1.toml"
 OWN = "amaranth_boards.colorlight_5a75b_r7_0:Colorlight_5A75B_R70Platform"
@@ -25,6 +26,17 @@ OWN = "amaranth_boards.colorlight_5a75b_r7_0:Colorlight_5A75B_R70Platform"
 @pytest.mark.parametrize("name", BOARDS)
 def test_each_board_has_default_pins(name):
     assert len(wired(BOARDS[name], {}).resources[0].ios) == 12
+
+
+@pytest.mark.parametrize("name", ["icebreaker", "ulx3s"])
+def test_the_ready_bitstreams_have_the_default_pins(name):
+    def pins(changes):
+        ports = wired(BOARDS[name], changes).new_platform().request("roaster", dir="-")
+        return {(port.io.name, port.io.metadata[0].name) for port in vars(ports).values()}
+
+    built = read_manifest(FOLDER / f"roaster-{name}.manifest.json").pins
+    built = {(port, pin) for port, pin in built.items() if port.startswith("roaster")}
+    assert pins({}) == built != pins({"heater": {"ulx3s": "B9", "icebreaker": "43"}[name]})
 
 
 def test_a_platform_comes_from_a_module_or_a_file(tmp_path):

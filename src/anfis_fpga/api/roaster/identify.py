@@ -16,7 +16,7 @@ from anfis_fpga.formats.roast_logs import RoastLog, read_log
 from anfis_fpga.model import Floats
 from anfis_fpga.progress import progress
 from anfis_fpga.sim.roaster import findings
-from anfis_fpga.sim.roaster.identify import fit_machine
+from anfis_fpga.sim.roaster.identify import Fit, fit_machine
 from anfis_fpga.sim.roaster.machine import Machine, machine_toml
 from anfis_fpga.sim.roaster.recording import MOST_HEAT, Recording, recording
 
@@ -66,8 +66,8 @@ def identify(
     Machine(**given)
     recordings = _recordings(sources, given)
 
-    fit = fit_machine(recordings)
-    fitted_c, heldout_c = fit.replay(recordings), _left_out(recordings)
+    fit, heldout_c = _fits(recordings)
+    fitted_c = fit.replay(recordings)
     rows = [
         LogFit(
             each.source, each.rmse_c(fitted_c[i]), each.rmse_c(heldout_c[i]) if heldout_c else None
@@ -130,15 +130,17 @@ def _on_one_scale(logs: list[RoastLog], full_w: float | None) -> list[RoastLog]:
     ]
 
 
-def _left_out(recordings: list[Recording]) -> list[Floats]:
-    """Each log's probe by a fresh fit to the others. Many logs are left out in groups."""
+def _fits(recordings: list[Recording]) -> tuple[Fit, list[Floats]]:
+    """The fit to all, and each log's probe by a fresh fit to the others, left out in groups."""
     if (folds := min(len(recordings), _MOST_FOLDS)) < 2:
-        return []
+        return fit_machine(recordings), []
     probe_c = [np.empty(0)] * len(recordings)
-    for fold in progress("Leaving logs out", range(folds)):
-        others = [each for index, each in enumerate(recordings) if index % folds != fold]
-        probe_c[fold::folds] = fit_machine(others).replay(recordings[fold::folds])
-    return probe_c
+    with progress("Fitting", total=folds + 1) as bar:
+        for fold in range(folds):
+            others = [each for index, each in enumerate(recordings) if index % folds != fold]
+            probe_c[fold::folds] = fit_machine(others).replay(recordings[fold::folds])
+            bar.update()
+        return fit_machine(recordings), probe_c
 
 
 def _commented(result: Identified) -> str:
