@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 # What picking apart JSON of the wrong shape raises.
 DAMAGE = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+_MAX_NAME, _MAX_CHOICES = 200, 30
 
 
 class AnfisError(Exception):
@@ -15,9 +16,11 @@ class AnfisError(Exception):
 def nearest_hint(name: str, known: Iterable[str]) -> str:
     """The cure for an unknown name: the nearest known one, or else the choices."""
     by_folded = {choice.casefold(): choice for choice in known}
-    if close := difflib.get_close_matches(name.casefold(), by_folded, n=1):
+    if close := difflib.get_close_matches(name[:_MAX_NAME].casefold(), by_folded, n=1):
         return f"did you mean {by_folded[close[0]]!r}?"
-    return "choose from " + ", ".join(repr(choice) for choice in by_folded.values())
+    choices = list(by_folded.values())
+    rest = f" and {len(choices) - _MAX_CHOICES:,} more" * (len(choices) > _MAX_CHOICES)
+    return "choose from " + ", ".join(map(repr, choices[:_MAX_CHOICES])) + rest
 
 
 def refuse_newer(place: object, version: object, newest: int) -> None:

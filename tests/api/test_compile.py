@@ -9,6 +9,9 @@ import pytest
 import anfis_fpga
 from anfis_fpga import AnfisError
 from anfis_fpga.api import compile as compile_module
+from anfis_fpga.boards import core, flow
+from anfis_fpga.boards.manifest import Build
+from anfis_fpga.formats.design import staged_design
 from benchmarks.models import irregular_model
 
 MARKUP = "<script>$x^{$</script>"
@@ -53,6 +56,38 @@ def test_a_failed_verification_leaves_the_earlier_outputs(tmp_path, monkeypatch)
     with pytest.raises(AnfisError, match="not verified"):
         anfis_fpga.compile(irregular_model((4,)), tmp_path)
     assert contents(tmp_path) == before
+
+
+def test_no_slow_tool_runs_on_a_core_that_is_not_verified(tmp_path, monkeypatch):
+    def fail(*_, **__):
+        raise AnfisError("not verified")
+
+    monkeypatch.setattr(compile_module, "verify", fail)
+    monkeypatch.setattr(flow, "run_tool", lambda *_: pytest.fail("a slow tool ran"))
+    with pytest.raises(AnfisError, match="not verified"):
+        anfis_fpga.compile(irregular_model((3,)), tmp_path, board="ulx3s")
+
+
+def test_a_used_folder_gets_the_latest_build_and_names_what_is_left(tmp_path, monkeypatch, caplog):
+    def build_top(top, board, directory, **_):
+        (directory / "bits").touch()
+        figures = {"clock_mhz": 25, "fmax_mhz": 77.7, "resources": {}}
+        return Build(board=board.name, part=board.part, bitstream="bits", **figures)
+
+    monkeypatch.setattr(core, "build_top", build_top)
+    monkeypatch.setattr(core, "_Top", lambda design: None)
+    anfis_fpga.compile(irregular_model((3,)), tmp_path)
+    plots = (tmp_path / "report.html").read_text().partition("<h2>Resources")[0]
+    for board in ("ulx3s-25f", "icebreaker"):
+        anfis_fpga.build(tmp_path, board)
+    page = (tmp_path / "report.html").read_text()
+    assert page.startswith(plots) and page.count("</html>") == 1
+    assert "icebreaker" in page and "77.7 MHz" in page and "ulx3s-25f" not in page
+
+    with staged_design(tmp_path) as scratch:
+        anfis_fpga.verilog(irregular_model((3,)), scratch, top="other")
+    assert "earlier design's anfis_y.v, bits, report.html;" in caplog.text
+    assert (tmp_path / "anfis_y.v").exists()
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,8 @@ from anfis_fpga.boards.catalog import BOARDS, find_board
 from anfis_fpga.boards.core import build_fitting
 from anfis_fpga.boards.flow import DoesNotFit, UntimedMultiplier, build_top
 from anfis_fpga.boards.manifest import manifest_path, read_manifest
+from anfis_fpga.hdl.core import Form
+from anfis_fpga.hdl.design import write_design
 from benchmarks.models import irregular_model
 
 ICEBREAKER = BOARDS["icebreaker"]
@@ -137,6 +139,8 @@ def test_forms_made_for_another_chip_fail_or_multiply_in_luts(tmp_path):
     with pytest.raises(AnfisError, match=r"lacks registers.*anfis-fpga compile"):
         anfis_fpga.build(tmp_path, "icebreaker")
     anfis_fpga.verilog(irregular_model((3, 3)), tmp_path, folded=True)
+    assert anfis_fpga.build(tmp_path, "icebreaker").resources["multipliers"].used == 1
+    write_design(quantise(irregular_model((3, 3))), tmp_path, Form(folded=True))
     assert anfis_fpga.build(tmp_path, "icebreaker").resources["multipliers"].used == 0
 
 

@@ -39,7 +39,7 @@ def test_names_that_differ_only_in_marks_get_their_own_ports():
     assert identifiers(["a b", "A-B", "a_b_2", "é"]) == ["a_b", "a_b_2", "a_b_2_3", "e"]
 
 
-@pytest.mark.parametrize("top", ["module", "logic", "2fast", "a b", "../up"])
+@pytest.mark.parametrize("top", ["module", "logic", "2fast", "a b", "../up", "verilator_x", "std"])
 def test_bad_module_names_are_refused(tmp_path, top):
     with pytest.raises(AnfisError, match=re.escape(repr(top))):
         verilog(irregular_model((2,)), tmp_path / "out", top=top)
@@ -53,6 +53,14 @@ def test_bad_module_names_are_refused(tmp_path, top):
         ('"top"', '"tip"', "no key 'top'"),
         ('"top": "anfis_y"', '"top": "x; !rm"', "not a Verilog name"),
         ("{", "", "damaged"),
+        ('"format_version": 1', '"format_version": "1"', "versions count from 1"),
+        ('"in_x0"\n', '"in_x0", "in_x1"', "not those of model.json"),
+        ('"interval_cycles": 1', '"interval_cycles": 0', "1 to 255 clocks"),
+        ('"interval_cycles": 1', '"interval_cycles": Infinity', "damaged"),
+        ('"anfis_y.v"', '"../anfis_y.v"', "file beside it"),
+        ("anfis_y.v", "x" * 300, "file beside it"),
+        ('"anfis_y.v"', '"model.json"', "not a Verilog file"),
+        ('"top"', '"cores": {"y": {"folder": ""}}, "top"', "file beside it"),
     ],
 )
 def test_a_damaged_report_is_named(tmp_path, old, new, cause):

@@ -94,13 +94,13 @@ def _fits(
             )
         return [(model, None)]
     if kind == "rule base":
-        unused = {name: given.pop(name, None) for name in ("smoothing", "epochs")}
+        unused = {name: given.pop(name, None) for name in ("smoothing", "epochs", "sheet")}
         refuse_unused({"y": y, **unused}, kind)
         base = as_rules(source)
         outputs = [given.pop("output")] if "output" in given else [v.name for v in base.outputs]
         fits = [fit_output(base, output=name, seed=seed, **words, **given) for name in outputs]
         return [(fitted.model, fitted.target) for fitted in fits]
-    columns = {name: given.pop(name, None) for name in ("inputs", "output")}
+    columns = {name: given.pop(name, None) for name in ("inputs", "output", "sheet")}
     samples = training_data(source, y, **columns)
     return [(fit(samples, seed=seed, **words, **given), (samples.x, samples.y))]
 

@@ -14,18 +14,23 @@ from anfis_fpga.model import Floats
 
 
 def query(
-    directory: Design | PathLike, table: Any, *, port: str | None = None, simulate: bool = False
+    directory: Design | PathLike,
+    table: Any,
+    *,
+    port: str | None = None,
+    simulate: bool = False,
+    sheet: str | int | None = None,
 ) -> Floats:
     """What the board on the serial ``port`` answers for each row of ``table``, in the user's units.
 
-    ``table`` is as for `predict`. The board must hold the design in ``directory``. With
-    ``simulate``, that design's Verilog answers under Verilator, through the same link.
+    ``table`` and ``sheet`` are as for `predict`. The board must hold the design in ``directory``.
+    With ``simulate``, that design's Verilog answers under Verilator, through the same link.
     """
     if simulate == (port is not None):
         raise AnfisError("give either the board's --port (`doctor` lists them) or --simulate")
     design = directory if isinstance(directory, Design) else read_design(directory)
     fixed = design.fixed
-    rows = input_rows(fixed.model, table)
+    rows = input_rows(fixed.model, table, sheet)
     complete = ~np.isnan(rows).any(axis=1)
     # The line is slow, so each distinct row crosses it once.
     codes, repeats = np.unique(fixed.encode(rows[complete]), axis=0, return_inverse=True)

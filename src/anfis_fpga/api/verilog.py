@@ -11,14 +11,14 @@ from anfis_fpga.api.rules import fit_output
 from anfis_fpga.api.settings import refuse_unused
 from anfis_fpga.api.sources import as_model, as_system, is_path
 from anfis_fpga.errors import AnfisError
-from anfis_fpga.files import PathLike, staged, write_whole
+from anfis_fpga.files import PathLike, write_whole
 from anfis_fpga.formats.bus_design import BusDesign, model_file, read_bus_design
-from anfis_fpga.formats.design import Design, write_report
+from anfis_fpga.formats.design import Design, staged_design, write_report
 from anfis_fpga.formats.model_file import save
 from anfis_fpga.hdl.bus.cores import core_peripherals
 from anfis_fpga.hdl.bus.design import BusSlave
 from anfis_fpga.hdl.core import Form
-from anfis_fpga.hdl.design import describe_port, write_design
+from anfis_fpga.hdl.design import describe_port, for_any_chip, write_design
 from anfis_fpga.hdl.verilog import check_module_name
 from anfis_fpga.model import FixedModel, Model, quantise
 from anfis_fpga.model.accuracy import accuracy_in_words
@@ -61,10 +61,10 @@ def verilog(
     if bus is None and (reloadable or len(fixed) > 1):
         log.info("Taking --bus wishbone, since several or reloadable cores need a bus.")
         bus = "wishbone"
-    with staged(directory) as scratch:
+    with staged_design(directory) as scratch:
         design: Design | BusDesign
         if bus is None:
-            design = write_design(fixed[0], scratch, form, top=top)
+            design = write_design(fixed[0], scratch, for_any_chip(form, fixed[0]), top=top)
         else:
             design = _write_bus(fixed, scratch, form, bus, reloadable, top or "anfis_bus")
     return replace(design, directory=folder, verilog=folder / design.verilog.name)

@@ -12,10 +12,5 @@ def command(as_json: bool) -> None:
     from anfis_fpga.api.doctor import doctor
 
     findings = doctor()
-    names, uses = (max(len(getattr(f, key)) for f in findings) for key in ("name", "needed_for"))
-    lines = (
-        f"{'found' if f.found else 'missing':<7}  {f.name:<{names}}  {f.needed_for:<{uses}}  "
-        f"{f.detail}"
-        for f in findings
-    )
-    options.emit(findings, "\n".join(lines), as_json=as_json)
+    rows = [["found" if f.found else "missing", f.name, f.needed_for, f.detail] for f in findings]
+    options.emit(findings, options.aligned(rows), as_json=as_json)

@@ -38,6 +38,7 @@ add_commands(root, cli.__name__)
 
 
 def main() -> None:
+    gc.set_threshold(200_000)  # or the collector takes a third of the time that imports do
     notes = logging.getLogger("anfis_fpga")
     notes.addHandler(logging.StreamHandler(sys.stderr))
     notes.setLevel(logging.INFO)

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from anfis_fpga.cli import options
+from anfis_fpga.cli import fit, options
 from anfis_fpga.errors import AnfisError, nearest_hint
 
 
@@ -15,7 +15,8 @@ from anfis_fpga.errors import AnfisError, nearest_hint
 @click.argument("inputs", nargs=-1, required=True, metavar="NAME=VALUE...|TABLE")
 @click.option("--port", metavar="PORT", help="The board's serial port, such as /dev/ttyUSB0.")
 @click.option("--simulate", is_flag=True, help="Ask the simulated design, with no board.")
-def command(directory: Path, inputs: tuple[str, ...], port: str | None, simulate: bool) -> None:
+@fit.sheet
+def command(directory: Path, inputs: tuple[str, ...], **settings: Any) -> None:
     """Ask the core on the board, and print its answers as CSV.
 
     Give a value for each input, in its own units, or a table as for `predict`. The board must
@@ -27,7 +28,7 @@ def command(directory: Path, inputs: tuple[str, ...], port: str | None, simulate
     design = read_design(directory)
     model = design.fixed.model
     table = table_or_values(inputs, [v.name for v in model.inputs])
-    print_column(model.output.name, query(design, table, port=port, simulate=simulate))
+    print_column(model.output.name, query(design, table, **settings))
 
 
 def table_or_values(typed: tuple[str, ...], names: list[str]) -> str | dict[str, float]:

@@ -125,7 +125,12 @@ def _parts(folder: Path) -> list[Path]:
 
 
 def _within(folder: Path, name: str) -> Path:
-    if name in ("", "..") or Path(name).name != name or not name.isprintable():
+    if (
+        name == ".."
+        or Path(name).name != name
+        or not name.isprintable()
+        or not 0 < len(name.encode()) < 256
+    ):
         raise ValueError(f"{name!r} is not the name of a file beside it")
     return folder / name
 
