@@ -9,12 +9,10 @@ import importlib.util
 import tempfile
 import time
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from anfis_fpga import limits
 from anfis_fpga.api.reproduce.roaster import train_paper
 from anfis_fpga.formats.controller_file import load_controller
 from anfis_fpga.sim.roaster import Machine, reference_profile
@@ -31,6 +29,7 @@ from benchmarks.figures import Figure, command_seconds
 
 SEEDS, TEST_SEED = range(5), 2025
 PID_EFFORT = Effort(generations=40, roasts=48)
+PPO_UPDATES = 40  # beside stable-baselines3, where no polish follows
 MACHINE, PROFILE = Machine(), reference_profile()
 TEST = random_roasts(MACHINE, PROFILE, 200, np.random.default_rng(TEST_SEED))
 
@@ -55,7 +54,7 @@ def commands(folder):
 
 def pid(feedforward, streamed):
     roasts = changed(recipe.training_roasts(MACHINE, PROFILE, 0), streamed=streamed)
-    return partial(PidControl, tune_pid(MACHINE, roasts, feedforward, PID_EFFORT, 0))
+    return PidControl(tune_pid(MACHINE, roasts, feedforward, PID_EFFORT, 0))
 
 
 def flat(result):
@@ -65,12 +64,12 @@ def flat(result):
 
 
 def against_pids(controllers):
-    ours = [flat(trial(lambda c=c: c.law().step, TEST, TEST_SEED)) for c in controllers]
+    ours = [flat(trial(c.law().step, TEST, TEST_SEED)) for c in controllers]
     rmse_c = np.array([figures["rmse_c"] for figures in ours])
     pids = {kind: flat(trial(pid(kind, False), TEST, TEST_SEED)) for kind in ("constant", "linear")}
     yield from over_seeds("rmse_vs_pid", rmse_c / pids["constant"]["rmse_c"], at_most=0.5)
     yield from over_seeds("rmse_vs_pid_feedforward", rmse_c / pids["linear"]["rmse_c"], at_most=0.9)
-    unbiased = scores(Loop(TEST, TEST_SEED).run(pid("none", False)()))
+    unbiased = scores(Loop(TEST, TEST_SEED).run(pid("none", False)))
     yield Figure("rmse_vs_pid_without_bias", np.median(rmse_c) / unbiased.rmse_c)
     for name in ours[0]:
         peers = " / ".join(f"{figures[name]:.3g}" for figures in pids.values())
@@ -82,7 +81,7 @@ def against_pids(controllers):
 
     loop = Loop(changed(TEST, streamed=True), TEST_SEED)
     streamed = [scores(loop.run(controller.law().step)) for controller in controllers]
-    pids = [scores(loop.run(pid(kind, True)())) for kind in ("constant", "linear")]
+    pids = [scores(loop.run(pid(kind, True))) for kind in ("constant", "linear")]
     for name in ("rmse_c", "heater_step"):
         peers = " / ".join(f"{getattr(each, name):.3g}" for each in pids)
         yield Figure(f"streamed_{name}", np.median([getattr(s, name) for s in streamed]), peers)
@@ -102,7 +101,7 @@ def against_sb3():
 
     yield Figure("ppo_start_rmse_c", rmse_c(ours))
     curve, used, start = [], 0.0, time.process_time()
-    for _ in learn(ours, roasts, limits.DEFAULT_PPO_UPDATES, rng):
+    for _ in learn(ours, roasts, PPO_UPDATES, rng):
         used += time.process_time() - start
         curve.append((rmse_c(ours), used))
         start = time.process_time()

@@ -1,9 +1,20 @@
-"""A simulated roast as a file for Artisan."""
+"""A simulated roast as a table, and as a file for Artisan."""
 
 from datetime import date
 
+import numpy as np
+
 from anfis_fpga.formats.roast_logs.artisan_csv import artisan_csv
+from anfis_fpga.formats.table_writer import csv_blocks
 from anfis_fpga.sim.roaster.loop import Trace
+
+_COLUMNS = ("target_c", "reading_c", "probe_c", "bean_c", "heat")
+
+
+def curves_csv(trace: Trace) -> str:
+    """The first roast of ``trace``, by the second."""
+    columns = {name: getattr(trace, name)[:, 0].round(4) for name in _COLUMNS}
+    return "".join(csv_blocks({"time_s": np.arange(len(trace.heat) + 0.0), **columns}))
 
 
 def artisan_export(trace: Trace) -> str:

@@ -63,6 +63,11 @@ class Trace:
     heat: Floats  # held until the next second
     scored: Flags
 
+    def split(self, parts: int) -> list["Trace"]:
+        """The roasts in equal groups, such as a `Loop`'s copies."""
+        arrays = (np.hsplit(values, parts) for values in vars(self).values())
+        return [Trace(*part) for part in zip(*arrays, strict=True)]
+
     def _mean(self, values: Floats) -> Floats:
         return (values * self.scored).sum(0) / self.scored.sum(0)
 
@@ -115,15 +120,19 @@ class Loop:
         self.target = temperature_code(np.where(self.streamed, sent, self.target_c))
         self.ahead = np.where(self.streamed, self.target, temperature_code(extended[AHEAD_S:]))
 
-        upset = now >= columns(lambda roast: roast.upset.at_s)
-        self._mains = np.where(upset, columns(lambda roast: roast.upset.mains), 1)
-        self._mains *= columns(lambda roast: roast.machine.mains)
-        self.fan = np.where(upset, columns(lambda roast: roast.upset.fan), 1)
+        self.upset([roast.upset for roast in self._roasts])
         draws = np.random.default_rng(seed).standard_normal((len(seconds), len(roasts)))
         self._noise = np.tile(draws, copies)
 
     def __len__(self) -> int:
         return len(self.target)
+
+    def upset(self, upsets: Sequence[Upset]) -> None:
+        """One for each roast of each copy, in place of the roasts' own."""
+        at_s, mains, fan = np.array([(each.at_s, each.mains, each.fan) for each in upsets]).T
+        begun = np.arange(len(self))[:, None] >= at_s
+        self.mains = np.where(begun, mains, 1) * [roast.machine.mains for roast in self._roasts]
+        self.fan = np.where(begun, fan, 1)
 
     def start(self) -> Roaster:
         preheat_c = [
@@ -135,7 +144,7 @@ class Loop:
         return roaster.read(self._noise[now])
 
     def heat(self, roaster: Roaster, now: int, heat: Floats) -> None:
-        roaster.mains = self._mains[now]
+        roaster.mains = self.mains[now]
         roaster.step(heat, self.fan[now])
 
     def run(self, control: Control) -> Trace:

@@ -7,11 +7,10 @@ import numpy as np
 
 from anfis_fpga.model import Floats
 from anfis_fpga.sim.roaster.machine import Machine
-from anfis_fpga.sim.roaster.plant import Roaster
+from anfis_fpga.sim.roaster.plant import STATE, Roaster
 from anfis_fpga.sim.roaster.profile import reference_profile
 
 PERIOD_S, RATED_V = 0.1, 220.0
-_STATE = ("air_c", "bean_c", "probe_c", "moisture", "unreacted", "source_w")
 
 # From rows of (error, rate) to volts.
 Policy = Callable[[Floats], Floats]
@@ -41,13 +40,11 @@ class PaperLoop:
     @property
     def state(self) -> Floats:
         """All that changes, one column for each roaster."""
-        return np.array([self.now, *self.inputs.T, *(getattr(self.roaster, n) for n in _STATE)])
+        return np.vstack([self.now, self.inputs.T, self.roaster.state])
 
     @state.setter
     def state(self, rows: Floats) -> None:
-        self.now, self.inputs = rows[0].astype(int), rows[1:3].T
-        for name, row in zip(_STATE, rows[3:], strict=True):
-            setattr(self.roaster, name, row)
+        self.now, self.inputs, self.roaster.state = rows[0].astype(int), rows[1:3].T, rows[3:]
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +64,7 @@ class PaperTrace:
 
     def of(self, name: str) -> Floats:
         """One of the roaster's states, such as ``bean_c``."""
-        return self.states[:, 3 + _STATE.index(name)]
+        return self.states[:, 3 + STATE.index(name)]
 
 
 def roast(policy: Policy, machines: Sequence[Machine] = (Machine(),)) -> PaperTrace:

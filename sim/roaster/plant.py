@@ -19,6 +19,7 @@ DRYING_MM2_S, DRYING_K = 4.32e9, 9889.0
 REACTION_W_KG, REACTION_K, REACTION_J_KG = 116_200e3, 5500.0, 232e3
 DRAUGHT = 0.02  # the share of the air flow that remains with the fan off
 _LONGEST_STEP_S = 1.0
+STATE = ("air_c", "bean_c", "probe_c", "moisture", "unreacted", "source_w")
 
 
 def air_j_kg_k(air_c: Floats) -> Floats:
@@ -69,6 +70,16 @@ class Roaster:
 
     def __len__(self) -> int:
         return len(self.machines)
+
+    @property
+    def state(self) -> Floats:
+        """All that `step` changes but the time: a row for each name in `STATE`."""
+        return np.array([getattr(self, name) for name in STATE])
+
+    @state.setter
+    def state(self, rows: Floats) -> None:
+        for name, row in zip(STATE, rows, strict=True):
+            setattr(self, name, row)
 
     def read(self, noise: Floats | None = None) -> Floats:
         """What the thermocouple converter gives: the probe, with noise, in steps.

@@ -1,6 +1,6 @@
 """Figures of merit for a controller."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -38,17 +38,16 @@ def scores(trace: Trace) -> Scores:
 
 
 def trial(
-    control: Callable[[], Control], roasts: Sequence[Roast], seed: int
+    control: Control, roasts: Sequence[Roast], seed: int
 ) -> tuple[Scores, dict[str, Recovery]]:
-    """The roasts as they are, and again with each of `UPSETS` and the same probe noise."""
-    calm, recoveries = Loop(roasts, seed).run(control()), {}
+    """The roasts as they are, and with each of `UPSETS` and the same probe noise."""
+    loop, recoveries = Loop(roasts, seed, copies=1 + len(UPSETS)), {}
     ends = np.array([int(roast.profile.duration_s) for roast in roasts])
-    for name, upset in UPSETS.items():
-        upsets = [
-            replace(roast, upset=replace(upset, at_s=end // 2))
-            for roast, end in zip(roasts, ends, strict=True)
-        ]
-        added_c = np.abs(Loop(upsets, seed).run(control()).probe_c - calm.probe_c) * calm.scored
+    upsets = [replace(upset, at_s=end // 2) for upset in UPSETS.values() for end in ends]
+    loop.upset([roast.upset for roast in roasts] + upsets)
+    calm, *traces = loop.run(control).split(1 + len(UPSETS))
+    for name, trace in zip(UPSETS, traces, strict=True):
+        added_c = np.abs(trace.probe_c - calm.probe_c) * calm.scored
         last = (np.arange(len(added_c))[:, None] * (added_c > RECOVERED_C)).max(0)
         seconds = np.maximum(last + 1 - ends // 2, 0)
         recoveries[name] = Recovery(

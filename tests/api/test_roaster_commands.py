@@ -23,7 +23,7 @@ def test_a_controller_remembers_its_machine_and_profile(cli, tmp_path, profile):
     path, folder = tmp_path / "c.json", tmp_path / "roast"
     given = ("--machine", "popper-80g", "--profile", profile, "--updates", 2)
     trained = json.loads(cli("roaster", "train", "-o", path, *given, "--json").stdout)
-    assert trained["rmse_c"]["ppo"] < 1.5
+    assert trained["rmse_c"]["polish"] < trained["rmse_c"]["ppo"] < 1.5
     figures = json.loads(cli("roaster", "simulate", path, "-o", folder, "--json").stdout)
     assert figures["steps"] == 61 and figures["rmse_c"] < 1.5
     assert "80 g on the profile “&lt;b&gt;short.csv”" in (folder / "report.html").read_text("utf-8")

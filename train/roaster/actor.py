@@ -42,7 +42,8 @@ class Actor(nn.Module):
 
     It starts as the planes of ``linear``. Feed-forward rules move freely. Each feedback rule is a
     PD law times a positive factor that its mirror image shares, so that whatever is learned,
-    feedback pushes the right way and rests only at zero error.
+    feedback pushes the right way and rests only at zero error. The outermost stay as they start:
+    training seldom fires them, and after a jump of the target they decide the overshoot.
     """
 
     def __init__(self, linear: Mapping[str, float], profile: Profile, ambient_c: float) -> None:
@@ -53,13 +54,13 @@ class Actor(nn.Module):
         # Most is to be learned early in the roast, when the integrator knows nothing yet.
         self.knots = {
             "feedforward": [
-                _knots(TARGET, coldest_c + span_c * np.array([0, 0.1, 0.25, 0.45, 0.65, 0.82, 1])),
-                _knots(CLIMB, min(pace, 1) * np.array([0, 0.8, 2, 3.5, 6])),
+                _knots(TARGET, coldest_c + span_c * np.array([0, 0.07, 0.25, 0.48, 0.65, 0.83, 1])),
+                _knots(CLIMB, min(pace, 1) * np.array([0.35, 1, 2, 4.2, 7.2])),
             ],
             "feedback": [
-                _knots(ERROR, [-1.5, -0.4, 0, 0.4, 1.5]),
-                _knots(RATE, [-0.2, 0, 0.2]),
-                _knots(TARGET, coldest_c + span_c * np.array([0.05, 0.2, 0.45, 0.8])),
+                _knots(ERROR, [-3, -0.5, 0, 0.5, 3]),
+                _knots(RATE, [-0.25, 0, 0.25]),
+                _knots(TARGET, coldest_c + span_c * np.array([0.02, 0.12, 0.33, 0.62])),
             ],
         }
         self._knots = {n: [torch.tensor(k).float() for k in v] for n, v in self.knots.items()}
@@ -75,7 +76,7 @@ class Actor(nn.Module):
         self.climb_gain = nn.Parameter(torch.zeros(targets - 2, 1))
         self._climb = torch.tensor(linear["per_climb"] * climb).float()
         self.gains = nn.Parameter(torch.zeros(2, phases - 2))
-        self.factors = nn.Parameter(torch.zeros(errors - 2, rates, phases - 2))
+        self.factors = nn.Parameter(torch.zeros(((errors - 2) * (rates - 2) + 1) // 2, phases - 2))
 
     def fit_feedforward(self, rows: Floats, heat: Floats) -> None:
         """Add to the plane what it misses of ``heat`` at rows of (target, climb)."""
@@ -88,10 +89,29 @@ class Actor(nn.Module):
     def consequents(self) -> dict[str, Tensor]:
         forward = self._plane + _FORWARD_STEP * _held(self.by_target + self.by_rule, 0, 1)
         forward = forward + self._climb * _held(self.climb_gain, 0).expm1()
-        kp, kd = _held(self.gains, 1).exp()
-        factors = _held(self.factors + self.factors.flip(0, 1), 0, 2).mul(_RULE_STEP / 2).exp()
-        back = (kp * self._proportional + kd * self._derivative) * factors
+        kp, kd = self.gains.exp()
+        proportional, derivative = self._proportional[1:-1], self._derivative[:, 1:-1]
+        mirrored = torch.cat([self.factors, self.factors[:-1].flip(0)])
+        factors = (_RULE_STEP * mirrored).exp().unflatten(0, (len(proportional), -1))
+        back = (self._proportional + self._derivative).repeat(1, 1, len(kp) + 2)
+        back[1:-1, 1:-1] = _held((kp * proportional + kd * derivative) * factors, 2)
         return {"feedforward": forward, "feedback": back}
+
+    def derivatives(self) -> list[Floats]:
+        """For each core, [rule, parameter], with the parameters flattened in their order."""
+        parameters, derivatives = list(self.parameters()), []
+        for rules in self.consequents().values():
+            rules = rules.clamp(HEAT.low, HEAT.high).ravel()
+            each = torch.eye(len(rules))
+            parts = torch.autograd.grad(
+                rules, parameters, each, is_grads_batched=True, allow_unused=True
+            )
+            columns = [
+                torch.zeros(len(rules), p.numel()) if part is None else part.flatten(1)
+                for p, part in zip(parameters, parts, strict=True)
+            ]
+            derivatives.append(torch.hstack(columns).numpy())
+        return derivatives
 
     def forward(self, observations: Tensor) -> Tensor:
         forward, back = (rules.clamp(HEAT.low, HEAT.high) for rules in self.consequents().values())

@@ -22,9 +22,12 @@ SETTINGS = ppo.Settings(noise=0.015, learning_rate=0.06, discount=0.992, minibat
 _PAIRS = 128
 
 
-def _explore(controller: Controller, loop: Loop, noise: Floats) -> tuple[Trace, Floats]:
+def observe(
+    controller: Controller, loop: Loop, noise: Floats | None = None
+) -> tuple[Trace, Floats]:
     """A run with ``noise[second, roast]`` on the cores' two answers, and what the actor saw."""
     law, seen = controller.law(), []
+    noise = np.zeros((len(loop), 1, 2)) if noise is None else noise
     codes = iter(np.rint(noise * FULL_HEAT).astype(np.int64))
 
     def control(probe: Ints, target: Ints, ahead: Ints, streamed: Flags) -> Ints:
@@ -36,8 +39,7 @@ def _explore(controller: Controller, loop: Loop, noise: Floats) -> tuple[Trace, 
 
 def fit_feedforward(actor: Actor, roasts: Sequence[Roast], rng: np.random.Generator) -> None:
     """Least squares: let the feed-forward core give the heat that the whole law had to."""
-    loop = Loop(roasts, rng)
-    trace, seen = _explore(actor.controller(), loop, np.zeros((len(loop), 1, 2)))
+    trace, seen = observe(actor.controller(), Loop(roasts, rng))
     free = trace.scored & (trace.heat > 0) & (trace.heat < 1)
     if free.any():
         actor.fit_feedforward(seen[free][:, :2], trace.heat[free])
@@ -66,7 +68,7 @@ def learn(
         some = [roasts[i] for i in rng.permutation(len(roasts))[:_PAIRS]]
         loop = Loop(some, rng, copies=2)
         draws = ppo.mirrored(rng.standard_normal((len(loop), len(some), 2)))
-        trace, seen = _explore(actor.controller(), loop, SETTINGS.noise * draws)
+        trace, seen = observe(actor.controller(), loop, SETTINGS.noise * draws)
 
         # The twins' mean is close to what the controller does with no exploration.
         heat, probe_c = ppo.twins_mean(trace.heat), ppo.twins_mean(trace.probe_c)

@@ -1,4 +1,4 @@
-"""From a machine and a profile to a controller: search, least squares, then PPO."""
+"""From a machine and a profile to a controller: search, least squares, PPO, then a polish."""
 
 from dataclasses import asdict, replace
 from functools import partial
@@ -13,11 +13,12 @@ from anfis_fpga.sim.roaster.loop import Loop, Roast, Upset, random_roasts
 from anfis_fpga.sim.roaster.scores import Scores, scores
 from anfis_fpga.train.roaster.actor import Actor
 from anfis_fpga.train.roaster.learn import fit_feedforward, learn
+from anfis_fpga.train.roaster.polish import polish
 from anfis_fpga.train.roaster.search import Effort, first_guess, linear_law, search
 from anfis_fpga.train.threads import one_thread
 
 _TRAINING_ROASTS, _CHECKING_ROASTS = 512, 64
-EFFORT = Effort(generations=20)
+EFFORT = Effort(generations=8)
 
 
 def training_roasts(machine: Machine, profile: Profile, seed: int) -> list[Roast]:
@@ -72,7 +73,9 @@ def train_controller(
     fit_feedforward(actor, roasts[:128], rng)
     finish("least_squares")
     curve = list(progress("PPO", learn(actor, roasts, updates, rng), total=updates))
-    final = finish("ppo")
+    finish("ppo")
+    polish(actor, roasts, rng)
+    final = finish("polish")
     return actor.controller(
         machine=asdict(machine),
         profile={

@@ -8,7 +8,7 @@ import numpy as np
 from cmaes import CMA
 
 from anfis_fpga.model import Floats, Ints
-from anfis_fpga.model.roaster_law import CORES, FULL_HEAT, HEAT, Law, Tuning, code_scales
+from anfis_fpga.model.roaster_law import CORES, FULL_HEAT, GAIN_BITS, HEAT, Law, Tuning, code_scales
 from anfis_fpga.progress import progress
 from anfis_fpga.sim.roaster import Machine, Roaster
 from anfis_fpga.sim.roaster.loop import Control, Flags, Loop, Roast
@@ -16,9 +16,10 @@ from anfis_fpga.sim.roaster.pid import Pid, PidControl
 from anfis_fpga.sim.roaster.plant import bean_j_kg_k
 
 HEATER_STEP_LIMIT = 0.03
+LARGEST_GAIN = (1 << GAIN_BITS) - 1
 _MARGIN = 0.98  # so that the limit holds on other roasts too
 _POPULATION = 24
-_EXCESS_COST = 1.5  # 1% over the limit counts as 1.5% more error
+EXCESS_COST = 1.5  # 1% over the limit counts as 1.5% more error
 
 Values = Mapping[str, Any]
 
@@ -50,7 +51,7 @@ def search(
         trace = loop.run(control(dict(zip(guess, columns, strict=True))))
         rmse_c, steps = (v.reshape(_POPULATION, -1) for v in (trace.rmse_c, trace.heater_step))
         excess = np.array([step_excess(row, loop.streamed[: len(some)]).max() for row in steps])
-        costs = np.log(rmse_c.mean(1) + 1e-3) + _EXCESS_COST * np.maximum(excess, 0)
+        costs = np.log(rmse_c.mean(1) + 1e-3) + EXCESS_COST * np.maximum(excess, 0)
         strategy.tell(list(zip(points, costs, strict=True)))
     return dict(zip(guess, (start * np.exp(reach * strategy.mean)).tolist(), strict=True))
 
@@ -84,11 +85,17 @@ def first_guess(machine: Machine) -> dict[str, float]:
     }
 
 
+def largest_rate(level: Any) -> Any:
+    """A filter that rings more buys a little error here, and instability on a livelier machine."""
+    return 2 * level**2 / (512 - level)
+
+
 def tuning(values: Values) -> Tuning:
     """The nearest gains that the law can hold. Those not among ``values`` are 1."""
-    wanted = {gain.name: np.minimum(values.get(gain.name, 1), 255) for gain in fields(Tuning)}
-    # A filter that rings buys a little error here, and instability on a livelier machine.
-    wanted["rate"] = np.minimum(wanted["rate"], wanted["level"] ** 2 / (512 - wanted["level"]))
+    wanted = {
+        gain.name: np.minimum(values.get(gain.name, 1), LARGEST_GAIN) for gain in fields(Tuning)
+    }
+    wanted["rate"] = np.minimum(wanted["rate"], largest_rate(wanted["level"]))
     gains = (np.maximum(np.rint(gain), 1).astype(int) for gain in wanted.values())
     return Tuning(*(gain if gain.ndim else int(gain) for gain in gains))
 

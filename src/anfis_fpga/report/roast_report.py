@@ -12,7 +12,12 @@ from anfis_fpga.report.page import Plot, Section, page
 from anfis_fpga.sim.roaster.loop import Roast, Trace
 from anfis_fpga.sim.roaster.scores import RECOVERED_C
 
-STAGES = {"search": "linear start", "least_squares": "least squares", "ppo": "PPO"}
+STAGES = {
+    "search": "the linear start",
+    "least_squares": "least squares",
+    "ppo": "PPO",
+    "polish": "the polish",
+}
 UPSETS = {"mains_sag": "Mains falls by 10%", "fan_change": "Air flow falls by 20%"}
 _SCORES = {
     "rmse_c": ("Probe RMSE", "{:.2f} °C"),

@@ -20,7 +20,7 @@ def heats(law, probe_c, target_c, run=True):
 
 @pytest.mark.parametrize(("streamed", "most_c"), [(False, 0.2), (True, 0.32)])
 def test_it_tracks_other_roasters_and_recovers_from_upsets(streamed, most_c):
-    calm, recoveries = trial(lambda: CONTROLLER.law().step, changed(ROASTS, streamed=streamed), 0)
+    calm, recoveries = trial(CONTROLLER.law().step, changed(ROASTS, streamed=streamed), 0)
     assert calm.rmse_c < most_c and calm.heater_step < 0.032
     assert calm.bean_rmse_c > 1
     assert all(1 < r.peak_c < 3 and 10 < r.seconds < 90 for r in recoveries.values())

@@ -1,14 +1,19 @@
+from dataclasses import astuple, replace
+
 import numpy as np
 import pytest
 import torch
+from torch.nn.utils import parameters_to_vector
 
 from anfis_fpga.model.roaster_law import FULL_HEAT
 from anfis_fpga.sim.roaster import Machine, Profile
-from anfis_fpga.sim.roaster.loop import Loop, random_roasts
+from anfis_fpga.sim.roaster.loop import Loop, Roast, changed, random_roasts
 from anfis_fpga.sim.roaster.pid import PidControl
 from anfis_fpga.train.roaster.actor import Actor, observations
-from anfis_fpga.train.roaster.learn import learn
-from anfis_fpga.train.roaster.search import Effort, first_guess, linear_law, tune_pid
+from anfis_fpga.train.roaster.learn import learn, observe
+from anfis_fpga.train.roaster.polish import polish
+from anfis_fpga.train.roaster.search import Effort, first_guess, linear_law, tune_pid, tuning
+from anfis_fpga.train.roaster.sensitivity import GAINS, sensitivities
 
 MACHINE, PROFILE = Machine(), Profile([0, 15, 90], [25, 30, 80])
 ROASTS = random_roasts(MACHINE, PROFILE, 64, np.random.default_rng(0))
@@ -49,3 +54,40 @@ def test_a_tuned_pid_keeps_the_step_limit_and_gains_by_feedforward():
     plain, fed = (Loop(ROASTS).run(PidControl(pid)) for pid in pids)
     assert fed.rmse_c.mean() < 0.8 * plain.rmse_c.mean() < 1
     assert max(plain.heater_step.mean(), fed.heater_step.mean()) < 0.035
+
+
+def test_the_polish_lowers_the_error_by_rules_and_gains_within_the_step_limit():
+    actor = Actor(GUESS | {"kd": 3 * GUESS["kd"]}, PROFILE, 25)
+    before = Loop(ROASTS).run(actor.controller().law().step)
+    polish(actor, ROASTS, np.random.default_rng(0), [32] * 6)
+    after = Loop(ROASTS).run(actor.controller().law().step)
+    assert after.rmse_c.mean() < 0.8 * before.rmse_c.mean() and actor.tuning != tuning(GUESS)
+    assert after.heater_step.mean() < 0.032 < before.heater_step.mean()
+
+
+@pytest.mark.parametrize("name", [*GAINS, "by_target", "climb_gain", "gains", "factors"])
+def test_sensitivities_foretell_what_a_small_change_does(name, monkeypatch):
+    # No derivative foretells the second at which the integrator stops, so it never does.
+    for module in ("model.roaster_law", "train.roaster.sensitivity"):
+        monkeypatch.setattr(f"anfis_fpga.{module}.FAR", 1 << 15)
+    gentle = Profile(t := np.arange(91), 25 + 0.5 * t + 0.003 * t**2)
+    smooth = [Roast(Machine(probe_step_c=0, probe_noise_c=0.2), gentle)] * 4
+    loop, actor = Loop(smooth + changed(smooth, streamed=True)), Actor(GUESS, PROFILE, 25)
+    controller, start = actor.controller(), parameters_to_vector(actor.parameters())
+    before, seen = observe(controller, loop)
+    _, *parts = zip(
+        *sensitivities(controller, actor.derivatives(), loop, before, seen), strict=True
+    )
+    if name in GAINS:
+        actor.tuning = replace(actor.tuning, **{name: int(1.1 * getattr(actor.tuning, name))})
+    else:
+        getattr(actor, name).data[1::2] += 0.3 if name == "factors" else 0.1
+    gains = np.log(np.divide(astuple(actor.tuning), astuple(controller.tuning)))
+    change = np.append(gains, (parameters_to_vector(actor.parameters()) - start).detach())
+    after = loop.run(actor.controller().law().step)
+    probes, steps = (np.concatenate(part) @ change for part in parts)
+    found = after.probe_c - before.probe_c
+    assert np.linalg.norm(found - probes) < 0.3 * np.linalg.norm(found)
+    # The probe's rounding jitters each heater step, so these agree only on average.
+    found = np.diff(after.heat - before.heat, axis=0)
+    assert np.sum(found * steps[1:]) / np.sum(steps**2) == pytest.approx(1, abs=0.4)

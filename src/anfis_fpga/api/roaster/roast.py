@@ -1,9 +1,7 @@
 """One simulated roast, with the controller's integer model or its Verilog in the loop."""
 
 import logging
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field, replace
-from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +20,6 @@ from anfis_fpga.sim.roaster.scores import Recovery, Scores, scores, trial
 _log = logging.getLogger(__name__)
 
 _OTHER_ROASTS = 50
-_COLUMNS = ("target_c", "reading_c", "probe_c", "bean_c", "heat")
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,76 +53,47 @@ def simulate(
     profile: ProfileSource = None,
     streamed: bool = False,
     seed: int = limits.DEFAULT_SEED,
+    in_verilog: bool = False,
 ) -> Roasted:
     """Roast one batch with the integer model. With ``directory``, write a report and the curves.
 
     The machine and the profile are by default those that the controller was trained for.
     """
-    return _roast(load_controller(controller), directory, machine, profile, streamed, seed, False)
-
-
-def cosim(
-    controller: Controller | PathLike | None = None,
-    directory: PathLike | None = None,
-    *,
-    machine: MachineSource = None,
-    profile: ProfileSource = None,
-    streamed: bool = False,
-    seed: int = limits.DEFAULT_SEED,
-) -> Roasted:
-    """`simulate` with the Verilog in the loop. It must equal the integer model at every step."""
-    return _roast(load_controller(controller), directory, machine, profile, streamed, seed, True)
-
-
-def _roast(
-    controller: Controller,
-    directory: PathLike | None,
-    machine: MachineSource,
-    profile: ProfileSource,
-    streamed: bool,
-    seed: int,
-    in_verilog: bool,
-) -> Roasted:
+    controller = load_controller(controller)
     roast = Roast(*machine_and_profile(machine, profile, controller), streamed)
     if not (verdict := check_profile(roast.profile, roast.machine)).ok:
         _log.warning(f"{roast.profile.name}: {verdict.message}.")
     trace, files = Loop([roast], seed).run(controller.law().step), {}
-    others = random_roasts(roast.machine, roast.profile, _OTHER_ROASTS, np.random.default_rng(seed))
-    others = changed(others, streamed=streamed)
     if in_verilog:
         from anfis_fpga.hdl.roaster_law import TOP, controller_verilog
+        from anfis_fpga.sim.roaster.cosim import check_equal, cosimulate
 
-        files[f"{TOP}.v"] = controller_verilog(controller)
-    # The other roasts go on while this thread waits for the simulator.
-    with ThreadPoolExecutor(1) as pool:
-        tried = pool.submit(trial, lambda: controller.law().step, others, seed)
-        if in_verilog:
-            from anfis_fpga.sim.roaster.cosim import check_equal, cosimulate
-
-            model, trace = trace, cosimulate(files[f"{TOP}.v"], roast, seed)
-            check_equal(trace, model)
-    result = Roasted(trace, scores(trace), *tried.result(), verilog=next(iter(files), None))
+        files[f"{TOP}.v"] = verilog = controller_verilog(controller)
+        model, trace = trace, cosimulate(verilog, roast, seed)
+        check_equal(trace, model)
+    others = random_roasts(roast.machine, roast.profile, _OTHER_ROASTS, np.random.default_rng(seed))
+    tried = trial(controller.law().step, changed(others, streamed=streamed), seed)
+    result = Roasted(trace, scores(trace), *tried, verilog=next(iter(files), None))
     if directory is None:
         return result
 
     from anfis_fpga.report.roast_report import roast_report
+    from anfis_fpga.sim.roaster.export import artisan_export, curves_csv
 
     files["report.html"] = roast_report(controller, roast, trace, result.figures, verdict.message)
+    files |= {"roast.csv": curves_csv(trace), "artisan.csv": artisan_export(trace)}
     with staged(directory) as scratch:
-        for name, text in (files | _curves(trace)).items():
-            (scratch / name).write_text(text, encoding="utf-8")
+        for name, text in files.items():
+            (scratch / name).write_bytes(text.encode())
         save_controller(controller, scratch / "roasted_with.json")
         write_report(scratch, result.figures)
     return replace(result, report=Path(directory) / "report.html")
 
 
-def _curves(trace: Trace) -> dict[str, str]:
-    from anfis_fpga.formats.roast_logs.artisan_csv import artisan_csv
-    from anfis_fpga.formats.table_writer import csv_blocks
-
-    columns = {name: getattr(trace, name)[:, 0].round(4) for name in _COLUMNS}
-    extras = {"SV": columns["target_c"], "Heater": 100 * columns["heat"]}
-    return {
-        "roast.csv": "".join(csv_blocks({"time_s": np.arange(len(trace.heat) + 0.0), **columns})),
-        "artisan.csv": artisan_csv(columns["reading_c"], extras=extras, day=date.today()),
-    }
+def cosim(
+    controller: Controller | PathLike | None = None,
+    directory: PathLike | None = None,
+    **settings: Any,
+) -> Roasted:
+    """`simulate` with the Verilog in the loop. It must equal the integer model at every step."""
+    return simulate(controller, directory, **settings, in_verilog=True)

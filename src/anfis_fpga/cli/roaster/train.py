@@ -34,7 +34,8 @@ def command(path: Path, as_json: bool, **settings: Any) -> None:
     rmse_c, step = record["rmse_c"], record["heater_step"]
     text = (
         f"Probe RMSE on unseen roasters: {rmse_c['search']:.3f} °C at the linear start, "
-        f"{rmse_c['least_squares']:.3f} after least squares, {rmse_c['ppo']:.3f} after PPO\n"
+        f"{rmse_c['least_squares']:.3f} after least squares, {rmse_c['ppo']:.3f} after PPO, "
+        f"{rmse_c['polish']:.3f} after the polish\n"
         f"Mean heater step: {step:.1%} of full power\nWrote {path}"
     )
     options.emit({"controller": path, "rmse_c": rmse_c, "heater_step": step}, text, as_json=as_json)

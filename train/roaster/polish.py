@@ -1,0 +1,107 @@
+"""Gauss-Newton steps on the rules and the filters' gains together, through the closed loop.
+
+PPO cannot reach the gains, which lie outside the actor, and the best gains depend on the rules.
+The cost is that of `search`: the logarithm of the mean RMSE, and a price on heater steps past the
+limit.
+"""
+
+from collections.abc import Sequence
+from dataclasses import astuple
+
+import numpy as np
+import torch
+from scipy.optimize import minimize
+from torch.nn.utils import parameters_to_vector, vector_to_parameters
+
+from anfis_fpga.model import Floats
+from anfis_fpga.progress import progress
+from anfis_fpga.sim.roaster.loop import Loop, Roast
+from anfis_fpga.train.roaster import search
+from anfis_fpga.train.roaster.actor import Actor
+from anfis_fpga.train.roaster.learn import observe
+from anfis_fpga.train.roaster.sensitivity import GAINS, sensitivities
+
+# Roasts in each step. The later steps are short, and would drown in the luck of a small batch.
+BATCHES = (64, 64, 64, 128, 128, 256, 512)
+_PRIOR = 1.5e-3  # holds rules that seldom fire near what PPO made of them
+_DAMPING = 6e-3
+_LONGEST_STEP = 0.7
+_SWING = 150  # the mean step has no curvature of its own; this much of its square's stands in
+_GAIN_STEP = 0.5  # of a gain's logarithm, for a parameter of 1
+
+
+def polish(
+    actor: Actor,
+    roasts: Sequence[Roast],
+    rng: np.random.Generator,
+    batches: Sequence[int] = BATCHES,
+) -> None:
+    """Improve ``actor`` and its tuning."""
+    moved = np.zeros(len(GAINS) + len(parameters_to_vector(actor.parameters())))
+    scales = np.where(np.arange(len(moved)) < len(GAINS), _GAIN_STEP, 1)
+    gains = np.array(astuple(actor.tuning), float)
+    for count in progress("Polishing", batches):
+        some = [roasts[i] for i in rng.permutation(len(roasts))[:count]]
+        gradient, curvature, limits = _quadratic(actor, some, rng)
+        limits = np.vstack([limits, _gain_limits(gains, len(moved))])
+        step = _step(
+            gradient * scales + _PRIOR * moved,
+            curvature * np.outer(scales, scales) + (_PRIOR + _DAMPING) * np.eye(len(moved)),
+            limits[:, 0],
+            limits[:, 1:] * scales,
+        )
+        moved += step
+        gains = np.maximum(gains * np.exp(_GAIN_STEP * step[: len(GAINS)]), 1)
+        actor.tuning = search.tuning(dict(zip(GAINS, gains, strict=True)))
+        rules = parameters_to_vector(actor.parameters()) + torch.tensor(step[len(GAINS) :]).float()
+        vector_to_parameters(rules, actor.parameters())
+
+
+def _quadratic(
+    actor: Actor, roasts: Sequence[Roast], rng: np.random.Generator
+) -> tuple[Floats, Floats, Floats]:
+    """The cost's gradient and curvature, and rows of each step limit's excess and its gradient."""
+    controller, loop = actor.controller(), Loop(roasts, rng)
+    trace, seen = observe(controller, loop)
+    share = trace.scored / trace.scored.sum(0)
+    rmse_c = trace.rmse_c + 1e-3
+    weights = (share / rmse_c / rmse_c.sum()).astype(np.float32)
+    errors = (trace.probe_c - trace.target_c).astype(np.float32)
+    signs = np.sign(np.diff(trace.heat, axis=0, prepend=trace.heat[:1]))
+    signs = (signs * share).astype(np.float32)
+    swings = np.sqrt(_SWING * share / len(roasts)).astype(np.float32)
+    gradient, curvature, by_roast = (np.zeros(1),) * 3
+    for chunk, probes, steps in sensitivities(controller, actor.derivatives(), loop, trace, seen):
+        gradient = gradient + np.tensordot(weights[chunk] * errors[chunk], probes)
+        by_roast = by_roast + np.einsum("sr,srp->rp", signs[chunk], steps)
+        # Neighbouring seconds differ little, so one in four gives the curvature.
+        for weight, rows in ((np.sqrt(weights[chunk]), probes), (swings[chunk], steps)):
+            rows = (weight[::4, :, None] * rows[::4]).reshape(-1, rows.shape[-1])
+            curvature = curvature + 4 * (rows.T @ rows)
+    excess = search.step_excess(trace.heater_step, loop.streamed)
+    slopes = [search.step_excess(column, loop.streamed) + 1 for column in by_roast.T]
+    return gradient, curvature, np.column_stack([excess, *slopes])
+
+
+def _gain_limits(gains: Floats, count: int) -> Floats:
+    """Rows like those of the step limits, for the bounds that `search.tuning` holds."""
+    limits = np.column_stack([np.log(gains / search.LARGEST_GAIN), np.eye(len(gains), count)])
+    level, rate = map(GAINS.index, ("level", "rate"))
+    most, nudged = np.log(search.largest_rate(gains[level] * np.exp([0, 0.01])))
+    ringing = limits[rate] - (nudged - most) / 0.01 * limits[level]
+    ringing[0] = np.log(gains[rate]) - most
+    return np.vstack([limits, ringing])
+
+
+def _step(gradient: Floats, curvature: Floats, excess: Floats, slopes: Floats) -> Floats:
+    """Towards the quadratic's least value, with each limit priced just enough to hold it."""
+    inverse = np.linalg.inv(curvature)
+
+    def dual(prices: Floats) -> tuple[float, Floats]:
+        step = -inverse @ (pull := gradient + prices @ slopes)
+        return -pull @ step / 2 - prices @ excess, -slopes @ step - excess
+
+    bounds = [(0, search.EXCESS_COST)] * len(excess)
+    prices = minimize(dual, np.zeros(len(excess)), jac=True, bounds=bounds).x
+    step = -inverse @ (gradient + prices @ slopes)
+    return step / max(np.abs(step).max() / _LONGEST_STEP, 1)
