@@ -12,12 +12,12 @@ from pathlib import Path
 import numpy as np
 
 from anfis_fpga.api import plan
-from anfis_fpga.formats.journal import editing
 from anfis_fpga.sim.plan import Brewing, Roasting
-from anfis_fpga.sim.plan.simulated import SimulatedTaster, simulated_stocks
+from anfis_fpga.sim.plan.simulated import SimulatedTaster
 from anfis_fpga.train.plan import network, tree
 from anfis_fpga.train.plan.outcome import MOST_CUPS
 from anfis_fpga.train.threads import one_thread
+from benchmarks.commands.plan import write_journal
 from benchmarks.figures import Figure
 from benchmarks.group_flow import command_seconds
 from benchmarks.plan_peer import BayesOpt
@@ -73,18 +73,9 @@ def trial(process, seed):
 
 def suggest_seconds(count):
     """Wall and CPU seconds of the whole command, for a new stock after ``count`` scored roasts."""
-    process = Roasting()
-    stocks = simulated_stocks(process, count, 0)
-    cups = process.wander(process.start(stocks), np.random.default_rng(0))
     with tempfile.TemporaryDirectory() as folder:
-        with editing(journal := Path(folder) / "simulated.jsonl") as book:
-            book.begin(process.name)
-            for number, cup in enumerate(cups, 1):
-                stock = dict(zip(("moisture", "density", "size"), cup["stock"], strict=True))
-                words = process.words(cup)
-                book.add(record="cup", cup=number, date="", stock="lot", **stock, recipe=words)
-        scores = SimulatedTaster(process, 0).score(cups)
-        plan.score(journal, {"cup": np.arange(count) + 1, "score": scores})
+        scores = write_journal(journal := Path(folder) / "simulated.jsonl", count)
+        plan.score(journal, {"cup": np.arange(count) + 1, "score": scores()})
         plan.learn(journal)
         before = sum(os.times()[2:4])
         walls = [command_seconds("plan", "suggest", journal, "new", "--size", 7) for _ in range(3)]

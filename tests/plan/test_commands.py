@@ -8,6 +8,7 @@ import pytest
 
 from anfis_fpga import AnfisError
 from anfis_fpga.api import plan
+from anfis_fpga.api.plan.study import Study
 from anfis_fpga.api.plan.suggesting import profile_csv
 from anfis_fpga.api.roaster.appliance import stored_roast
 from anfis_fpga.formats.journal import read_journal
@@ -31,6 +32,8 @@ def test_from_nothing_to_a_page(cli, tmp_path):
     for cup, scores in enumerate([["A=7,5", "B=8"], ["A=4"], ["6"]], 1):
         assert f"{len(scores)} new" in cli("plan", "score", journal, "--cup", cup, *scores).stdout
     assert json.loads(cli("plan", "learn", journal, "--json").stdout)["cups"] == 3
+    study = Study.of(read_journal(journal))
+    assert study.network().evidence == study.evidence
     assert "expected score" in cli("plan", "suggest", journal, stock, "--best").stdout
     assert "A 7.5, B 8" in cli("plan", "show", journal).stdout
     page = journal.with_suffix(".html").read_text()
@@ -100,6 +103,8 @@ def test_a_machine_too_weak_for_any_recipe(roasts):
         ("score J --cup 1 Ann=good", "is not a score"),
         ("score J --cup 1 =5", "name is empty"),
         ("score J --cup 1 Ann=nan", "off the scale"),
+        ("score J --cup 1 Zo\udceb=5", "is not UTF-8 text"),
+        ("score J --cup 1 5 --scale 0 nan", "a scale is the worst"),
         ("score J --cup 0 5", "there is no cup 0"),
         ("learn missing.jsonl", "there is no journal"),
     ],
@@ -116,6 +121,7 @@ def test_bad_input_gets_one_message(cli, roasts, words, message):
     [
         ('"version": 1', '"version": 2', "version 2.*upgrade"),
         ("[[[", "[[[7, ", "damaged.*delete it"),
+        ("]]]", "", "not valid JSON.*delete it"),
     ],
 )
 def test_a_newer_or_damaged_network_is_refused(roasts, old, new, message):

@@ -1,7 +1,11 @@
+import json
+import random
+import resource
 import subprocess
 import sys
 from contextlib import suppress
 
+import numpy as np
 import openpyxl
 import pytest
 from hypothesis import given
@@ -11,8 +15,10 @@ from anfis_fpga import AnfisError
 from anfis_fpga.api import plan
 from anfis_fpga.api.plan.study import Study
 from anfis_fpga.formats.journal import Journal, editing, read_journal
+from anfis_fpga.train.plan import network
 from tests.plan.conftest import FIXTURES
 
+ROUNDS = 100
 LONG = "cup,taster,score\n1,Ann,7.5\n1,Bo,6\n2,Ann,4.25\n"
 PANEL = [{"Ann": 7.5, "Bo": 6}, {"Ann": 4.25}, {}]
 
@@ -26,7 +32,7 @@ def test_version_1_files_keep_their_meaning(roasts, brews):
     assert panel(roasts) == [{"simulated taster": score} for score in (6.5, 8, 3.25)]
     assert (study.journal.scale, study.process.max_c) == ((1, 9), 222)
     assert study.process.measure(study.cups)[1] == pytest.approx([211.1, 140.1, 10.1, 206], abs=0.1)
-    assert study.network().evidence == study.evidence
+    assert study.network().weights[0].shape == network.shapes(study.process)[0]
     study = Study.of(read_journal(brews))
     assert study.process.curve(study.cups[0])[1].tolist() == [91, 93, 89, 89]
 
@@ -42,6 +48,9 @@ def test_version_1_files_keep_their_meaning(roasts, brews):
         ('"cup": 3, "date"', '"cup": 4, "date"', "line 5: cup 3 should come next"),
         ("drop 206 C", "drop 300 C", "cup 2: this is no whole recipe"),
         ('"size": 7.0', '"size": 0', "cup 3: for roasting, size is from"),
+        ('"low": 1.0', '"low": 10', "a scale is the worst score and then the best"),
+        ('"high": 9.0', '"high": 1e300', "a scale is the worst score and then the best"),
+        ("Simulated B", r"\ud800", "is not UTF-8 text"),
         ("heater_w", "watts", "these limits are not for roasting"),
     ],
 )
@@ -58,6 +67,48 @@ def test_any_edit_gives_a_journal_or_a_message(start, length, text):
     with suppress(AnfisError):
         study = Study.of(Journal("j", whole[:start] + text + whole[start + length :]))
         assert study.cups["done"].all()
+
+
+ODD = [None, True, 0, -1, 2, 0.5, 1e-300, 1e30, 1e308, 10**400, float("nan"), "", "x", [], [[]], {}]
+
+
+def with_an_odd_value(document, rng):
+    if not document or not isinstance(document, dict | list) or rng.random() < 0.1:
+        return rng.choice(ODD)
+    key = rng.choice(list(document) if isinstance(document, dict) else range(len(document)))
+    document[key] = with_an_odd_value(document[key], rng)
+    return document
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("suffix", [".jsonl", ".network.json"])
+def test_an_odd_value_anywhere_gives_finite_beliefs_or_a_message(roasts, suffix):
+    path, rng, opened = roasts.with_suffix(suffix), random.Random(0), 0
+    lines = path.read_text().splitlines()
+    for _ in range(ROUNDS):
+        records = with_an_odd_value([json.loads(line) for line in lines], rng)
+        path.write_text("\n".join(map(json.dumps, records if type(records) is list else [records])))
+        with suppress(AnfisError):
+            study = Study.of(read_journal(roasts))
+            saved, seen = study.network(), network.inputs(study.process, study.cups, np.zeros(3))
+            assert np.isfinite(study.outcome().predict(study.cups)).all()
+            assert (
+                not saved or np.isfinite(np.float32(network.forward(saved.weights, seen)[0])).all()
+            )
+            opened += 1
+    assert 0 < opened < ROUNDS
+
+
+def test_a_disk_that_fills_while_writing_loses_no_score(roasts):
+    before, limit = roasts.read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (len(before) // 2, limit[1]))
+    try:
+        with pytest.raises((OSError, AnfisError)):
+            plan.score(roasts, {"Ann": 5}, cup=1)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limit)
+    assert roasts.read_bytes() == before
+    assert plan.score(roasts, {"Ann": 5}, cup=1).added == 1
 
 
 def test_an_interrupted_writer_changes_nothing(brews):
@@ -100,6 +151,12 @@ def test_tables_count_once(brews, tmp_path, text, tasters):
     before = brews.read_bytes()
     assert plan.score(brews, table, tasters=tasters).repeated == 3
     assert (panel(brews), brews.read_bytes()) == (PANEL, before)
+
+
+def test_naming_a_new_taster_does_not_drop_the_known_ones(brews):
+    plan.score(brews, {"Ann": 7.5}, cup=1)
+    plan.score(brews, {"cup": [1, 2], "Ann": [7.5, 4.25], "Bo": [6, None]}, tasters=["Bo"])
+    assert panel(brews) == PANEL
 
 
 def test_a_spreadsheet_of_known_tasters_needs_no_option(brews, tmp_path):

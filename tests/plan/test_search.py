@@ -33,8 +33,12 @@ def test_the_outcome_model_predicts_unseen_cups_with_honest_uncertainty(process)
 
 def test_a_waiting_cup_lowers_the_uncertainty_and_leaves_the_mean():
     cups, panel, _ = tasted(process := Brewing(), 11)
-    before = Outcome(process, cups[:10], panel[:10]).predict(cups[10:])
-    after = Outcome(process, cups, [*panel[:10], {}]).predict(cups[10:])
+    scored, waiting = (
+        Outcome(process, cups[:10], panel[:10]),
+        Outcome(process, cups, [*panel[:10], {}]),
+    )
+    assert np.allclose(waiting.predict(cups), scored.predict(cups))
+    before, after = scored.standard(cups[10:]), waiting.standard(cups[10:])
     assert after[0] == pytest.approx(before[0])
     assert after[1] < 0.85 * before[1]
 

@@ -151,7 +151,7 @@ def test_the_commands(cli, port, tmp_path, caplog):
     (table := tmp_path / "t.csv").write_text("Valve;x0\n0,5;0,7\n;1\n0,5;1\n0,5;1,2\n0,5;0,8\n")
     with caplog.at_level("INFO", "anfis_fpga"):
         assert "RMSE" in run("learn", table, "--core", "valve", "--epochs", "1", "-o", path)
-    assert caplog.messages == ["Leaving out 1 row(s) with a missing value"]
+    assert "Leaving out 1 row(s)" in caplog.text and "no result" not in caplog.text
     assert load(path).predict([1]) == pytest.approx(0.5, abs=0.01)
     run("read", "--core", "valve", "-o", again := tmp_path / "again.json")
     assert design_id(load(again)) == design_id(load(path))

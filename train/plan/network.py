@@ -16,7 +16,7 @@ _HIDDEN = 64
 
 def inputs(process: Process, states: States, optimism: Floats) -> Floats:
     """The state, the normalised stock, and how much the search values uncertainty."""
-    return np.column_stack([process.observe(states), optimism])
+    return np.column_stack([process.observe(states), np.sqrt(optimism)])
 
 
 def shapes(process: Process) -> list[tuple[int, int]]:

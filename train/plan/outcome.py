@@ -78,18 +78,21 @@ class Outcome:
 
     def standard(self, states: States) -> tuple[Floats, Floats]:
         """The mean and standard deviation of the noise-free score, in standardised scores."""
+        return self._belief(states, len(self._inputs))
+
+    def predict(self, states: States) -> tuple[Floats, Floats]:
+        """`standard`, on the tasters' scale, and with no credit for cups yet to be tasted."""
+        mean, deviation = self._belief(states, self.cups)
+        return self._level + self._unit * mean, self._unit * deviation
+
+    def _belief(self, states: States, cups: int) -> tuple[Floats, Floats]:
         inputs = self._features(states)
         (trend, slopes), (near, alike) = self._trend(inputs), self._parts(inputs)
         local, stock = self._sizes[:2]
         white = (local * near + stock * alike + slopes @ self._slopes.T + _LEVEL) @ self._whiten
         own = local + stock * (inputs[:, len(self.process.traits) :] ** 2).sum(1)
-        variance = own + (slopes**2).sum(1) + _LEVEL - (white**2).sum(1)
+        variance = own + (slopes**2).sum(1) + _LEVEL - (white[:, :cups] ** 2).sum(1)
         return trend + white[:, : self.cups] @ self._white_residual, np.sqrt(variance.clip(0))
-
-    def predict(self, states: States) -> tuple[Floats, Floats]:
-        """`standard`, on the tasters' scale."""
-        mean, deviation = self.standard(states)
-        return self._level + self._unit * mean, self._unit * deviation
 
     def left_out(self) -> tuple[Floats, Floats]:
         """Each scored cup's mean score, and what the other cups predict for it, to first order."""

@@ -9,10 +9,14 @@ from anfis_fpga.sim.plan.process import Flags, Process, States
 from anfis_fpga.train.plan import network
 from anfis_fpga.train.plan.outcome import Outcome
 
-OPTIMISM = 2.0  # standard deviations that a suggestion adds to the expected score
+# Standard deviations that a suggestion adds to the expected score. Many, because the peak is found
+# from cups on its slopes: those at the top all score alike.
+OPTIMISM = 5.0
 DEAD_END = -6.0  # the value of a recipe that the limits do not let finish
 _EXPLORATION = 1.5
-_PRIOR_FLOOR = 0.2  # the share of the prior that is spread evenly, as the network may be stale
+# The share of the prior that is spread evenly. With few simulations a move, visits follow the
+# prior, and the policy that learns from them would confirm its own first guesses.
+_PRIOR_FLOOR = 0.8
 _STRAY = 0.7  # the chance of each further random move before a game
 _NONE = 0  # the node that stands for an action that is not allowed
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,6 +20,8 @@ from anfis_fpga.formats.versioned import JsonFormat
 
 FORMAT = JsonFormat("journal", 1, "plan suggest")
 DEFAULT_SCALE = (0.0, 10.0)
+_LARGEST_SCORE = 1e9
+_UNDECODED = re.compile("[\ud800-\udfff]")  # what Python makes of stray bytes in an argument
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,8 @@ class Cup:
 
 def tidy(name: str) -> str:
     """A name of a stock or taster, with single spaces and one spelling of each letter."""
+    if _UNDECODED.search(name):
+        raise AnfisError(f"{name!r} is not UTF-8 text; type it again in a UTF-8 terminal")
     return " ".join(unicodedata.normalize("NFKC", name).split())
 
 
@@ -59,7 +64,7 @@ class Journal:
         self._read(json.dumps(record, ensure_ascii=False))
 
     def cup(self, number: float) -> Cup:
-        if number not in range(1, len(self.cups) + 1):
+        if not 1 <= number <= len(self.cups) or number % 1:
             raise AnfisError(f"there is no cup {number:g}; the cups are 1 to {len(self.cups)}")
         return self.cups[int(number) - 1]
 
@@ -70,6 +75,16 @@ class Journal:
     @property
     def tasters(self) -> list[str]:
         return list(self._tasters.values())
+
+    def _set_scale(self, low: float, high: float) -> None:
+        if not -_LARGEST_SCORE <= low < high <= _LARGEST_SCORE:
+            raise AnfisError("a scale is the worst score and then the best, as in --scale 0 100")
+        if self._tasters and (low, high) != self.scale:
+            raise AnfisError(
+                f"the journal holds scores from {self.scale[0]:g} to {self.scale[1]:g}; "
+                "keep to that scale, or start another journal"
+            )
+        self.scale = (low, high)
 
     def check_score(self, score: float) -> None:
         low, high = self.scale
@@ -96,13 +111,14 @@ class Journal:
             case "limits":
                 self.limits = {name: _number(value) for name, value in record["limits"].items()}
             case "scale":
-                self.scale = (_number(record["low"]), _number(record["high"]))
+                self._set_scale(float(record["low"]), float(record["high"]))
             case "cup":
                 if record["cup"] != (number := len(self.cups) + 1):
                     raise AnfisError(f"cup {number} should come next; restore the lines' order")
                 stock = tuple(_number(record[name]) for name in ("moisture", "density", "size"))
                 recipe = tuple(map(tidy, record["recipe"]))
-                self.cups.append(Cup(number, record["date"], tidy(record["stock"]), stock, recipe))
+                date, name = tidy(record["date"]), tidy(record["stock"])
+                self.cups.append(Cup(number, date, name, stock, recipe))
             case "score":
                 cup, taster = self.cup(_number(record["cup"])), self.taster(record["taster"])
                 self.check_score(score := _number(record["score"]))

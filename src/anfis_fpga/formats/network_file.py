@@ -13,6 +13,7 @@ from anfis_fpga.formats.versioned import JsonFormat, field
 from anfis_fpga.model import Floats
 
 FORMAT = JsonFormat("plan-network", 1, "plan learn")
+_LARGEST = 1e6  # far above any trained weight or loss, and far below overflow
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,12 +42,16 @@ def read_network(path: Path, process: str, shapes: list[tuple[int, int]]) -> Sav
         if field(document, "process", str) != process:
             return None
         try:
-            weights = [np.asarray_chkfinite(layer, np.float64) for layer in document["weights"]]
+            weights = [np.array(layer, np.float64) for layer in document["weights"]]
             losses = [float(loss) for loss in document["losses"]]
-        except (ValueError, KeyError, TypeError):
-            weights = []
-        if [layer.shape for layer in weights] != shapes:
-            raise AnfisError("the network is damaged; delete it and run `anfis-fpga plan learn`")
+        except (ValueError, KeyError, TypeError, OverflowError):
+            weights, losses = [], []
+        sane = all((np.abs(numbers) < _LARGEST).all() for numbers in (*weights, losses))
+        if not sane or [layer.shape for layer in weights] != shapes:
+            raise AnfisError("the network is damaged; restore it")
         return SavedNetwork(process, field(document, "evidence", str), losses, weights)
 
-    return FORMAT.read(path, parse) if path.exists() else None
+    try:
+        return FORMAT.read(path, parse) if path.exists() else None
+    except AnfisError as error:
+        raise AnfisError(f"{error}, or delete it: `plan learn` makes a new one") from error

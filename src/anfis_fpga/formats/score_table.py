@@ -3,11 +3,14 @@
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from anfis_fpga.errors import AnfisError
-from anfis_fpga.formats.table import Table
+
+if TYPE_CHECKING:  # a typed score need not wait for polars
+    from anfis_fpga.formats.table import Table
 
 UNNAMED = "taster"
 
@@ -25,7 +28,7 @@ class Score:
     place: str  # for messages
 
 
-def table_scores(table: Table, named: Sequence[str], known: Sequence[str]) -> list[Score]:
+def table_scores(table: "Table", named: Sequence[str], known: Sequence[str]) -> list[Score]:
     """``named`` are the tasters that the user gave, and ``known`` those of earlier scores."""
     cup, taster, score = (_column(table, names) for names in (_CUP, _TASTER, _SCORE))
     if cup is None:
@@ -40,8 +43,8 @@ def table_scores(table: Table, named: Sequence[str], known: Sequence[str]) -> li
         columns = {score: [alone] * len(table) if taster is None else table.text(taster)}
     else:
         chosen = [table.find(name) for name in named]
+        chosen += [table.find(name) for name in known if name != UNNAMED and table.matches(name)]
         if not named:
-            chosen = [table.find(name) for name in known if table.matches(name)]
             _refuse_strangers(table, [cup, score, *chosen], "each of")
         columns = {column: [table.names[column]] * len(table) for column in chosen}
 
@@ -58,11 +61,11 @@ def table_scores(table: Table, named: Sequence[str], known: Sequence[str]) -> li
     return scores
 
 
-def _column(table: Table, names: Sequence[str]) -> int | None:
+def _column(table: "Table", names: Sequence[str]) -> int | None:
     return next((table.find(name) for name in names if table.matches(name)), None)
 
 
-def _refuse_strangers(table: Table, used: Sequence[int | None], cure: str) -> None:
+def _refuse_strangers(table: "Table", used: Sequence[int | None], cure: str) -> None:
     """A column of numbers may as well be a batch's weight as a new taster, so none is guessed."""
     passed = {*used, *(column for name in _NO_TASTERS for column in table.matches(name))}
     others = [column for column in range(len(table.names)) if column not in passed]

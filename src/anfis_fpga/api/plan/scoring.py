@@ -1,17 +1,14 @@
 """Recording tasters' scores."""
 
-import math
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from anfis_fpga.api.sources import as_table
 from anfis_fpga.errors import AnfisError, located
 from anfis_fpga.files import PathLike
-from anfis_fpga.formats.journal import Journal, editing, read_journal
+from anfis_fpga.formats.journal import editing, read_journal
 from anfis_fpga.formats.score_table import UNNAMED, Score, table_scores
-from anfis_fpga.formats.table import read_table
-from anfis_fpga.formats.table_memory import from_memory
 
 
 @dataclass(frozen=True)
@@ -30,6 +27,7 @@ def score(
     tasters: Sequence[str] = (),
     scale: tuple[float, float] | None = None,
     replace: bool = False,
+    sheet: str | int | None = None,
 ) -> Scored:
     """Record all of ``scores`` or, on any fault, none.
 
@@ -39,8 +37,7 @@ def score(
     """
     known = read_journal(journal).tasters
     if cup is None:
-        is_path = isinstance(scores, str | os.PathLike)
-        given = table_scores(read_table(scores) if is_path else from_memory(scores), tasters, known)
+        given = table_scores(as_table(scores, sheet), tasters, known)
     else:
         if len(tasters) > (not isinstance(scores, Mapping)):
             raise AnfisError("name each score's taster once, as in Ann=7.5")
@@ -48,8 +45,8 @@ def score(
         given = [Score(cup, name, float(value), str(journal)) for name, value in named.items()]
 
     with editing(journal) as book:
-        if scale:
-            _set_scale(book, *map(float, scale))
+        if scale and tuple(scale) != book.scale:
+            book.add(record="scale", low=float(scale[0]), high=float(scale[1]))
         for each in given:
             with located(each.place):
                 book.cup(each.cup)
@@ -76,16 +73,3 @@ def score(
                 added, replaced = added + (old is None), replaced + (old is not None)
     names = list(dict.fromkeys(taster for _, taster in seen))
     return Scored(added, len(given) - added - replaced, replaced, names)
-
-
-def _set_scale(book: Journal, low: float, high: float) -> None:
-    if (low, high) == book.scale:
-        return
-    if not -math.inf < low < high < math.inf:
-        raise AnfisError("a scale is the worst score and then the best, as in --scale 0 100")
-    if book.tasters:
-        raise AnfisError(
-            f"{book.path} holds scores from {book.scale[0]:g} to {book.scale[1]:g}; "
-            "keep to that scale, or start another journal"
-        )
-    book.add(record="scale", low=low, high=high)

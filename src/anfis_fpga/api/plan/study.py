@@ -12,6 +12,7 @@ from anfis_fpga.sim.plan import Brewing, Process, Roasting, States
 from anfis_fpga.sim.roaster import Machine
 from anfis_fpga.train.plan import network
 from anfis_fpga.train.plan.outcome import Outcome
+from anfis_fpga.train.plan.tree import OPTIMISM
 
 _WAITING_CUPS = 12  # an older cup with no score is taken to be abandoned
 
@@ -51,9 +52,9 @@ class Study:
             )
         return cls(journal, process, cups)
 
-    def outcome(self, *, waiting: bool = False) -> Outcome:
-        """With ``waiting``, it allows for the latest cups whose scores are still to come."""
-        recent = len(self.cups) - (_WAITING_CUPS if waiting else 0)
+    def outcome(self) -> Outcome:
+        """It allows for the latest cups whose scores are still to come."""
+        recent = len(self.cups) - _WAITING_CUPS
         kept = [cup for cup in self.journal.cups if cup.scores or cup.number > recent]
         rows = [cup.number - 1 for cup in kept]
         return Outcome(self.process, self.cups[rows], [cup.scores for cup in kept])
@@ -64,8 +65,10 @@ class Study:
 
     @property
     def evidence(self) -> str:
+        """A digest of all that a network is trained for."""
         scored = [(c.properties, c.recipe, c.scores) for c in self.journal.cups if c.scores]
-        return hashlib.sha256(repr((self.journal.limits, scored)).encode()).hexdigest()[:16]
+        aim = repr((self.journal.limits, scored, OPTIMISM))
+        return hashlib.sha256(aim.encode()).hexdigest()[:16]
 
     def traits(self, state: States) -> dict[str, float]:
         """Of a one-row array, by name and unit."""

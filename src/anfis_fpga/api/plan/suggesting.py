@@ -68,10 +68,10 @@ def suggest(
         check_output(path, book)
         stock, properties = _stock(study, stock, (moisture, density, size))
 
-        outcome = study.outcome(waiting=not best)
+        outcome = study.outcome()
         rng = np.random.default_rng([seed, number])
         state = choose(study, outcome, properties, 0 if best else tree.OPTIMISM, rng)
-        mean, deviation = study.outcome().predict(state)
+        mean, deviation = outcome.predict(state)
         recipe = study.process.words(state[0])
         book.add(
             record="cup",

@@ -1,0 +1,36 @@
+"""The planner, on a journal of 40 roasts with three simulated tasters."""
+
+import numpy as np
+
+from anfis_fpga.formats.journal import editing
+from anfis_fpga.sim.plan import Roasting
+from anfis_fpga.sim.plan.simulated import SimulatedTaster, simulated_stocks
+
+CUPS = 40
+
+
+def write_journal(path, count):
+    """Random roasts, as yet unscored. Gives a function that scores them all."""
+    process = Roasting()
+    stocks = simulated_stocks(process, count, 0)
+    cups = process.wander(process.start(stocks), np.random.default_rng(0))
+    with editing(path) as book:
+        book.begin(process.name)
+        for number, cup in enumerate(cups, 1):
+            stock = dict(zip(("moisture", "density", "size"), cup["stock"], strict=True))
+            words = process.words(cup)
+            book.add(record="cup", cup=number, date="", stock="lot", **stock, recipe=words)
+    taster = SimulatedTaster(process, 0)
+    return lambda: taster.score(cups)
+
+
+def cases(folder, scale):
+    journal, table = folder / "simulated.jsonl", folder / "scores.csv"
+    scores = write_journal(journal, CUPS * scale)
+    rows = (f"{cup},{name},{score}\n" for name in "ABC" for cup, score in enumerate(scores(), 1))
+    table.write_text("cup,taster,score\n" + "".join(rows))
+    yield "plan_score_table", ("plan", "score", journal, table)
+    yield "plan_score", ("plan", "score", journal, "--cup", 1, "D=7")
+    yield "plan_learn", ("plan", "learn", journal)
+    yield "plan_suggest", ("plan", "suggest", journal, "new", "--size", 7)
+    yield "plan_show", ("plan", "show", journal)
