@@ -12,9 +12,9 @@ from amaranth.lib import wiring
 
 from anfis_fpga.hdl.baked import BakedParameters
 from anfis_fpga.hdl.interface import core_members
-from anfis_fpga.hdl.mac import balanced_sum, named
 from anfis_fpga.hdl.parameters import lookup
 from anfis_fpga.hdl.rom import read_rom
+from anfis_fpga.hdl.wires import balanced_sum, named
 
 
 class PaperCore(wiring.Component):

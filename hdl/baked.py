@@ -6,16 +6,16 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 
-from anfis_fpga.hdl.mac import held, named
-from anfis_fpga.hdl.parameters import Parameters, lookup
+from anfis_fpga.hdl.parameters import Parameters, lookup, pick
 from anfis_fpga.hdl.rom import read_rom
-from anfis_fpga.hdl.verilog import KEPT_SUFFIX
+from anfis_fpga.hdl.wires import held, kept, named
 from anfis_fpga.model import FixedModel, Ints
 
 # Up to here a ROM in logic is faster than block RAM, at four LUTs a bit of its word.
 _MAX_WORDS_IN_LOGIC = 64
 # A ROM that is not on the critical path goes to block RAM from this size on.
 _MIN_BITS_IN_BLOCK = 2048
+_MAX_PICKED_OFFSETS = 8
 
 
 class BakedParameters(Parameters):
@@ -40,9 +40,27 @@ class BakedParameters(Parameters):
     def offset_zeros(self, axis: int) -> int:
         return int(self.fixed.axes[axis].shift.min())
 
-    def offset(self, parent: Module, axis: int, code: Value, interval: Value) -> Value:
+    def offset(self, m: Module, axis: int, code: Value, interval: Value) -> Value:
         # Kept apart from the comparators, which synthesis would otherwise copy into every bit.
-        parent.submodules[f"offset{axis}{KEPT_SUFFIX}"] = m = Module()
+        method = self._picked_offset if self.picks_offset(axis) else self._shifted_offset
+        return method(kept(m, f"offset{axis}"), axis, code, interval)
+
+    def picks_offset(self, axis: int) -> bool:
+        return not self.large and self.cells[axis] <= _MAX_PICKED_OFFSETS
+
+    def _picked_offset(self, m: Module, axis: int, code: Value, interval: Value) -> Value:
+        """Every interval's offset, worked out while the comparators are; then one of them."""
+        knots = self.fixed.axes[axis]
+        offsets = []
+        for origin, shift in zip(knots.origin.tolist(), knots.shift.tolist(), strict=True):
+            bits = len(code) - shift
+            zeros = _trailing_zeros(origin | 1 << bits)
+            upper = _less(m, code[zeros:bits], origin >> zeros)
+            offsets.append(Cat(Const(0, shift - self.offset_zeros(axis)), code[:zeros], upper))
+        return named(m, pick(interval, offsets).as_signed(), f"offset{axis}")
+
+    def _shifted_offset(self, m: Module, axis: int, code: Value, interval: Value) -> Value:
+        """One subtractor and one shifter, which is smaller but waits for the interval."""
         knots = self.fixed.axes[axis]
         bits = len(code) - self.offset_zeros(axis)
         origins = knots.origin & (1 << bits) - 1
@@ -80,7 +98,7 @@ class BakedParameters(Parameters):
         zeros = min(map(self.offset_zeros, range(len(codes))))
         offset, chosen = Signal(signed(self.arithmetic.input_bits - zeros)), axis_in(0)
         for axis, (code, interval) in enumerate(zip(codes, intervals, strict=True)):
-            scaled = self.offset(m, axis, code, interval)
+            scaled = self._shifted_offset(kept(m, f"offset{axis}"), axis, code, interval)
             with m.If(chosen == axis):
                 m.d.comb += offset.eq(scaled.shift_left(self.offset_zeros(axis) - zeros))
         return offset
@@ -95,6 +113,14 @@ class BakedParameters(Parameters):
         padding = [(0, room - count) for room, count in zip(self._layout, self.cells, strict=True)]
         table = np.pad(self.fixed.table, [(0, 0), *padding], mode="edge")
         return table.reshape(len(table), -1)
+
+
+def _less(m: Module, value: Value, constant: int) -> Value:
+    """``value - constant``, wrapping. Up to a LUT's inputs it is a table, with no carry chain."""
+    count = 1 << len(value)
+    if len(value) <= 4:
+        return lookup(m, value, (np.arange(count) - constant) % count, "less")[: len(value)]
+    return named(m, (value - constant % count)[: len(value)], "less")
 
 
 def _at_least(value: Value, bound: int) -> Value:

@@ -9,8 +9,9 @@ from amaranth import Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib import wiring
 
 from anfis_fpga.hdl.interface import core_members
-from anfis_fpga.hdl.mac import held, multiply_add, named
+from anfis_fpga.hdl.mac import multiply_add
 from anfis_fpga.hdl.parameters import Parameters, lookup
+from anfis_fpga.hdl.wires import held, named
 from anfis_fpga.model.arithmetic import Arithmetic
 
 

@@ -7,9 +7,10 @@ from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import wiring
 
 from anfis_fpga.hdl.interface import core_members
-from anfis_fpga.hdl.mac import multiply_add, named
+from anfis_fpga.hdl.mac import multiply_add
 from anfis_fpga.hdl.parameters import Parameters
 from anfis_fpga.hdl.stages import Stages
+from anfis_fpga.hdl.wires import kept, named
 
 
 class ParallelCore(wiring.Component):
@@ -28,6 +29,7 @@ class ParallelCore(wiring.Component):
         stages = Stages(parameters)
         self.latency = stages.default_depth if depth is None else depth
         self._cuts = stages.cuts(self.latency)
+        self._hurry = stages.first_is_tight(self._cuts)
         self._valid = Signal(self.latency, name="valid")
         self.working = self._valid[:-1]
         self._parameters = parameters
@@ -53,19 +55,24 @@ class ParallelCore(wiring.Component):
             return register
 
         codes = [self.i.payload[axis] for axis in axes]
-        above = [past("compare", parameters.compare(m, axis, codes[axis])) for axis in axes]
-        intervals = [past("interval", parameters.interval(m, axis, above[axis])) for axis in axes]
+        intervals = []
+        for axis, code in enumerate(codes):
+            # Among slower logic, synthesis trades this part's speed for area.
+            finder = kept(m, f"interval{axis}") if self._hurry else m
+            above = past("compare", parameters.compare(finder, axis, code))
+            intervals.append(past("interval", parameters.interval(finder, axis, above)))
         codes = [past("interval", past("compare", code)) for code in codes]
 
         cell = parameters.cell(m, intervals)
         stored = parameters.read_terms(m, cell, advance if "table" in self._cuts else None)
         terms = {index: past("operands", term) for index, term in enumerate(stored)}
-        offsets = {
-            axis: past(
-                "operands", past("table", parameters.offset(m, axis, codes[axis], intervals[axis]))
-            )
-            for axis in axes
-        }
+        offsets = {}
+        for axis, (code, interval) in enumerate(zip(codes, intervals, strict=True)):
+            if parameters.large:  # there is time while block RAM answers
+                offset = parameters.offset(m, axis, past("table", code), past("table", interval))
+            else:
+                offset = past("table", parameters.offset(m, axis, code, interval))
+            offsets[axis] = past("operands", offset)
 
         for level in axes:
             product_cut, sum_cut = f"product{level}", f"sum{level}"

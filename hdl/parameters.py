@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from amaranth import Cat, Const, Module, Mux, Value
 
-from anfis_fpga.hdl.mac import balanced_sum, named
+from anfis_fpga.hdl.wires import balanced_sum, named
 from anfis_fpga.model import Ints
 from anfis_fpga.model.arithmetic import Arithmetic
 
@@ -50,9 +50,18 @@ class Parameters(ABC):
     def offset(self, m: Module, axis: int, code: Value, interval: Value) -> Value:
         """The code's distance from its interval's origin, shifted to fill the word."""
 
+    def picks_offset(self, axis: int) -> bool:
+        """Whether `offset` has only a multiplexer left to do once the interval is known."""
+        return False
+
+    @property
+    def adds_address(self) -> bool:
+        """Whether `cell` needs an adder, or is just the intervals side by side."""
+        return any(count.bit_count() > 1 for count in self._layout[1:])
+
     def cell(self, m: Module, intervals: Sequence[Value]) -> Value:
         """The address of the cell where ``intervals`` meet."""
-        if all(count.bit_count() == 1 for count in self._layout):
+        if not self.adds_address:
             return named(m, Cat(reversed(intervals)), "cell")
         starts = [
             lookup(m, interval, np.arange(count) * math.prod(self.cells[axis + 1 :]), f"row{axis}")
@@ -98,6 +107,14 @@ class Parameters(ABC):
 def lookup(m: Module, index: Value, values: Ints, name: str) -> Value:
     """``values[index]`` for a short list of natural numbers. Past its end, any one of them."""
     return named(m, _select(index, values), name)
+
+
+def pick(index: Value, values: Sequence[Value]) -> Value:
+    """``values[index]``. Past the end, any one of them."""
+    if len(values) == 1:
+        return values[0]
+    top = (len(values) - 1).bit_length() - 1
+    return Mux(index[top], pick(index, values[1 << top :]), pick(index, values[: 1 << top]))
 
 
 def _select(index: Value, values: Ints) -> Value:

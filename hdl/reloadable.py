@@ -14,8 +14,8 @@ from amaranth.lib.wiring import In
 from anfis_fpga.hdl.core import Form, core_of
 from anfis_fpga.hdl.interface import core_members
 from anfis_fpga.hdl.loader import CODES, LOAD, SHIFTS, TERMS, Loader
-from anfis_fpga.hdl.mac import named
-from anfis_fpga.hdl.parameters import Parameters, lookup
+from anfis_fpga.hdl.parameters import Parameters, lookup, pick
+from anfis_fpga.hdl.wires import named
 from anfis_fpga.model import FixedModel, Ints
 from anfis_fpga.model.arithmetic import Arithmetic
 from anfis_fpga.model.loading import Capacity
@@ -46,8 +46,8 @@ class ReloadableParameters(Parameters):
         return named(m, Cat(code >= first for first in firsts), f"above{axis}")
 
     def offset(self, m: Module, axis: int, code: Value, interval: Value) -> Value:
-        origin = _pick(interval, [self._register(m, CODES, 2 * s + 1) for s in self._slots(axis)])
-        shift = _pick(interval, [self._register(m, SHIFTS, slot) for slot in self._slots(axis)])
+        origin = pick(interval, [self._register(m, CODES, 2 * s + 1) for s in self._slots(axis)])
+        shift = pick(interval, [self._register(m, SHIFTS, slot) for slot in self._slots(axis)])
         return _scaled(m, code, origin, shift)
 
     def read_terms(self, m: Module, cell: Value, enable: Value | None) -> list[Value]:
@@ -75,7 +75,7 @@ class ReloadableParameters(Parameters):
 
         # `chosen_offset` drives these two, and shares the memory and the choice of code.
         self._axis, self._slot = Signal(range(len(codes))), Signal(range(count))
-        self._code = named(m, _pick(Mux(step > count, self._axis, axis), codes), "code")
+        self._code = named(m, pick(Mux(step > count, self._axis, axis), codes), "code")
         address = Cat(found, Mux(found, self._slot, step))
         self._knot = self._read(m, CODES, self._shapes[CODES], address, 1)
 
@@ -94,7 +94,7 @@ class ReloadableParameters(Parameters):
         axis_in: Callable[[int], Value],
     ) -> Value:
         slots = [start + interval for start, interval in zip(self._starts, intervals, strict=False)]
-        m.d.comb += [self._axis.eq(axis_in(0)), self._slot.eq(_pick(axis_in(1), slots))]
+        m.d.comb += [self._axis.eq(axis_in(0)), self._slot.eq(pick(axis_in(1), slots))]
         shift = self._read(m, SHIFTS, self._shapes[SHIFTS], self._slot, 1)
         return _scaled(m, self._code, self._knot, shift)
 
@@ -192,14 +192,6 @@ def _widest(form: Arithmetic, term: int) -> int:
     peak = sum(2.0 ** (form.stored_bits(part) - form.stored_fraction(part) - 1) for part in parts)
     # A sum of several is never a power of two, so there is room for the floors as well.
     return math.ceil(math.log2(peak)) + 1 + form.stored_fraction(term)
-
-
-def _pick(index: Value, values: Sequence[Value]) -> Value:
-    """``values[index]``. Past the end, any one of them."""
-    if len(values) == 1:
-        return values[0]
-    top = (len(values) - 1).bit_length() - 1
-    return Mux(index[top], _pick(index, values[1 << top :]), _pick(index, values[: 1 << top]))
 
 
 def _scaled(m: Module, code: Value, origin: Value, shift: Value) -> Value:

@@ -9,8 +9,9 @@ from amaranth.lib.wiring import In, Out
 
 from anfis_fpga.hdl.core import Form, core
 from anfis_fpga.hdl.interface import core_members
-from anfis_fpga.hdl.mac import held, multiply_add, named
+from anfis_fpga.hdl.mac import multiply_add
 from anfis_fpga.hdl.verilog import convert
+from anfis_fpga.hdl.wires import held, named
 from anfis_fpga.model import roaster_law as law
 from anfis_fpga.model.arithmetic import Arithmetic
 

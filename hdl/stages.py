@@ -5,9 +5,12 @@ import math
 
 from anfis_fpga.errors import AnfisError
 from anfis_fpga.hdl.parameters import Parameters
+from anfis_fpga.hdl.tiling import tile
 
 # Delays are estimates for an ECP5 of speed grade 8. Only their ratios matter much.
-_DEFAULT_PERIOD_NS = 7.6
+_DEFAULT_PERIOD_NS = 8.3
+_MULTIPLIER_BITS = 18
+_ADDER_NS = 1.25
 
 
 class Stages:
@@ -15,17 +18,19 @@ class Stages:
 
     def __init__(self, parameters: Parameters) -> None:
         cells, block_ram, form = parameters.cells, parameters.large, parameters.arithmetic
-        wide = max(form.input_bits, form.output_bits) > 18  # several products to add up
-        encode_ns = 0.7 * max(math.log2(max(cells)) - 1, 1)
+        if block_ram:
+            table_ns = 1.4 + (2.2 if parameters.adds_address else 0.0)
+        else:
+            table_ns = 2.6 if all(map(parameters.picks_offset, range(len(cells)))) else 4.2
         self._delay_ns = {
-            "compare": 2.6,
-            "interval": encode_ns,
-            "table": encode_ns + 2.6,
+            "compare": 2.6 + (0.7 if form.input_bits > 18 else 0.0),
+            "interval": 0.7 * max(math.log2(max(cells)) - 1, 1),
+            "table": table_ns,
             "operands": 5.3 if block_ram else 0.0,
         }
         for level in range(len(cells)):
-            self._delay_ns[f"product{level}"] = 5.0
-            self._delay_ns[f"sum{level}"] = 4.5 if wide else 2.0
+            product_ns, sum_ns = _multiply_add_ns(parameters, level)
+            self._delay_ns |= {f"product{level}": product_ns, f"sum{level}": sum_ns}
         self._block_ram = block_ram
 
     @property
@@ -34,7 +39,7 @@ class Stages:
 
     @property
     def default_depth(self) -> int:
-        """The shallowest pipeline that leaves a wide margin at 100 MHz."""
+        """The shallowest pipeline that leaves a margin at 100 MHz."""
         depths = range(1, self.max_depth + 1)
         return next(d for d in depths if max(self._periods(self.cuts(d))) <= _DEFAULT_PERIOD_NS)
 
@@ -48,6 +53,11 @@ class Stages:
             choices = [places for places in choices if "table" in places]
         return min(choices, key=lambda places: sorted(self._periods(places), reverse=True))
 
+    def first_is_tight(self, cuts: tuple[str, ...]) -> bool:
+        """Whether the stage that holds the comparators may be the one that limits the clock."""
+        periods = self._periods(cuts)
+        return periods[0] + 1.0 > max(periods)
+
     def _periods(self, cuts: tuple[str, ...]) -> list[float]:
         periods = [0.0]
         for place, delay_ns in self._delay_ns.items():
@@ -55,3 +65,15 @@ class Stages:
             if place in cuts:
                 periods.append(0.0)
         return periods[:-1]
+
+
+def _multiply_add_ns(parameters: Parameters, level: int) -> tuple[float, float]:
+    """The delays before and after the multipliers' outputs, for a level's widest product."""
+    form = parameters.arithmetic
+    steps = (step for step in form.steps if step.axis == level)
+    operand_bits = max(parameters.term_bits[step.source] - step.operand_shift for step in steps)
+    tiling = tile(operand_bits, form.input_bits - parameters.offset_zeros(level), _MULTIPLIER_BITS)
+    # The rows are added up while the multipliers work and their products are.
+    product_ns = 5.0 if tiling.rows <= 2 else 5.0 + _ADDER_NS
+    summed_ns = 5.0 + _ADDER_NS * (tiling.multipliers - 1).bit_length()
+    return product_ns, max(summed_ns - product_ns, 0) + 2.0

@@ -9,7 +9,7 @@ from anfis_fpga.api.roaster.appliance import appliance
 from anfis_fpga.hdl.appliance.controls import Controls
 from anfis_fpga.hdl.appliance.safety import Safety
 from anfis_fpga.hdl.bus.registers import Decoder
-from anfis_fpga.hdl.mac import held
+from anfis_fpga.hdl.wires import held
 from anfis_fpga.model.safety import Fault, Limits
 from tests.formal.solver import plant, run_solver
 

@@ -7,7 +7,7 @@ from amaranth import Cat, Module, ResetSignal, Signal
 from amaranth.hdl import Assert, Assume, Cover
 from amaranth.lib.wiring import In
 
-from anfis_fpga.hdl.mac import held
+from anfis_fpga.hdl.wires import held
 
 
 def _checker(dut):

@@ -61,6 +61,8 @@ MODELS = {
     "unequal": irregular_model((4, 2, 7, 3)),
     "large": irregular_model((12, 11)),
     "8 bits": irregular_model((5, 40), input_bits=8, output_bits=8),
+    "20 bits": irregular_model((5, 9), input_bits=20, output_bits=20),
+    "24 bits": irregular_model((3, 3, 4), input_bits=24, output_bits=24),
     "32 out": irregular_model((5, 5), output_bits=32),
     "32 bits": irregular_model((3, 4, 3), input_bits=32, output_bits=32),
     "32 in": irregular_model((3, 4), input_bits=32, output_bits=8),

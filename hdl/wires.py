@@ -1,0 +1,35 @@
+"""Small pieces that all the datapaths use."""
+
+from amaranth import Module, Signal, Value
+
+from anfis_fpga.hdl.verilog import KEPT_SUFFIX
+
+
+def named(m: Module, value: Value, name: str) -> Signal:
+    """``value`` on a wire of its own, so that it is built once however often it is used."""
+    wire = Signal(value.shape(), name=name)
+    m.d.comb += wire.eq(value)
+    return wire
+
+
+def held(m: Module, value: Value) -> Signal:
+    """``value`` a clock later."""
+    register = Signal(value.shape(), name="held", reset_less=True)
+    m.d.sync += register.eq(value)
+    return register
+
+
+def wrap(value: Value, bits: int) -> Value:
+    """A signed ``value`` in at most ``bits``."""
+    return value if len(value) <= bits else value[:bits].as_signed()
+
+
+def balanced_sum(values: list[Value]) -> Value:
+    half = len(values) // 2
+    return balanced_sum(values[:half]) + balanced_sum(values[half:]) if half else values[0]
+
+
+def kept(parent: Module, name: str) -> Module:
+    """A new submodule that is synthesised on its own."""
+    parent.submodules[name + KEPT_SUFFIX] = m = Module()
+    return m
