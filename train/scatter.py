@@ -15,10 +15,11 @@ _SHEET_NEIGHBOURS, _SHEET_REACH = 6, 0.5
 
 def scattered(x: Floats, swept: Sequence[bool], count: int, rng: np.random.Generator) -> Floats:
     """``count`` rows near those of ``x``. An input that is not ``swept`` keeps to its values."""
-    parents = rng.permutation(count) % len(x)
-    if _is_sheet(x):
-        return _along_sheet(x, parents, rng)
-    return _in_boxes(x, swept, parents, rng)
+    order, distinct = rng.permutation(count), np.unique(x, axis=0)
+    # With fewer inputs, rules are cheap enough to cover the ground beside the rows too.
+    if x.shape[1] > 2 and _is_sheet(distinct):
+        return _along_sheet(distinct, order % len(distinct), rng)
+    return _in_boxes(x, swept, order % len(x), rng)
 
 
 def _is_sheet(x: Floats) -> bool:

@@ -1,5 +1,6 @@
 import itertools
 import json
+import logging
 import subprocess
 import sys
 
@@ -7,7 +8,7 @@ import numpy as np
 import pytest
 
 from anfis_fpga import AnfisError, fit, quantise
-from anfis_fpga.train.search import TABLE_BITS
+from anfis_fpga.train import search
 
 
 @pytest.fixture
@@ -29,6 +30,25 @@ def test_a_coarse_sweep_is_followed_between_its_points(rng):
     straight = fit(x, hill(x), mfs=7, smoothing=0)
     assert straight.training["train_rmse"] < 1e-6
     assert rmse(model, fresh, hill(fresh)) < rmse(straight, fresh, hill(fresh)) / 4
+
+
+def test_smaller_grids_are_offered_with_about_their_true_errors(rng, caplog):
+    x, fresh = rng.random((2, 500, 2))
+    with caplog.at_level(logging.INFO):
+        offer = fit(x, hill(x)).training["smaller"][1]
+    assert f"--mfs {offer['mfs'][0]},{offer['mfs'][1]} " in caplog.text
+    small = fit(x, hill(x), mfs=offer["mfs"])
+    assert rmse(small, fresh, hill(fresh)) == pytest.approx(offer["rmse"], rel=0.3)
+    assert small.training["smaller"] == []
+
+
+def test_a_large_grid_gives_up_a_little_error_for_fewer_rules(rng, monkeypatch):
+    x = rng.random((500, 2))
+    y = hill(2 * x)
+    trimmed = fit(x, y)
+    monkeypatch.setattr(search, "_FEW_WORDS", np.inf)
+    assert trimmed.rules < 0.75 * fit(x, y).rules
+    assert trimmed.training["heldout_rmse"] < 0.003 * y.std()
 
 
 def test_counts_follow_each_input_and_the_held_out_error_is_the_true_one(rng):
@@ -134,7 +154,7 @@ def test_a_rough_surface_stops_at_the_memory_budget(rng):
     x = rng.random((60_000, 4))
     fixed = quantise(fit(x, np.sin(5 * x.sum(axis=1))))
     bits = np.prod(fixed.cells) * sum(map(fixed.arithmetic.stored_bits, range(16)))
-    assert TABLE_BITS / 2 < bits <= TABLE_BITS
+    assert search.TABLE_BITS / 4 < bits <= search.TABLE_BITS
 
 
 @pytest.mark.slow

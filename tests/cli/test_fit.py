@@ -1,9 +1,11 @@
 import json
+import os
 
 import numpy as np
 import pytest
 
-from anfis_fpga import load
+from anfis_fpga import Model, load, save
+from anfis_fpga.cli.fit import summary
 
 
 @pytest.fixture
@@ -47,3 +49,18 @@ def test_bad_counts_write_nothing(cli, table, mfs, message):
     assert result.exit_code != 0
     assert message in result.stderr
     assert list(table.parent.iterdir()) == [table]
+
+
+def test_a_file_name_in_another_encoding_is_no_obstacle(cli, table):
+    odd = table.rename(table.with_name(os.fsdecode(b"caf\xe9.csv")))
+    cli("fit", odd, "-o", path := table.with_name("model.json"), "--mfs", "2")
+    assert load(path).training["source"] == "caf?.csv"
+
+
+def test_an_edited_training_record_breaks_nothing(cli, tmp_path):
+    record = {"rows": 9, "train_rmse": None, "heldout_rmse": "low", "mean_rmse": 1.0}
+    model = Model.from_grid({"$a^{": [0, 1]}, [0, 1], training=record | {"initial_knots": [3]})
+    assert summary(model) == "y from $a^{ (2): 2 rules"
+    save(model, path := tmp_path / "model.json")
+    assert cli("show", path, "-o", picture := tmp_path / "model.svg").exit_code == 0
+    assert "$a^{" in picture.read_text()

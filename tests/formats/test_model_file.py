@@ -48,6 +48,7 @@ def test_training_record_becomes_strict_json():
         ("60.25", "NaN", "consequents must be numbers"),
         ("60.25", '"60.25"', "consequents"),
         ("60.25", "9" * 400, "damaged"),
+        ('"air",', r'"\ud800",', "damaged"),
         ("150.5", "300", "must rise"),
         ('"air",', '"air"', r"line \d+, column \d+"),
     ],

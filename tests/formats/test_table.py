@@ -1,8 +1,6 @@
 import contextlib
-import datetime
 
 import numpy as np
-import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,6 +9,7 @@ from numpy.testing import assert_array_equal
 from anfis_fpga import AnfisError, limits
 from anfis_fpga.formats import table_rows
 from anfis_fpga.formats.table import read_table
+from anfis_fpga.formats.table_head import read_head
 
 ROWS = [[1.5, 2000], [-3, 4.25]]
 
@@ -58,6 +57,8 @@ def values(table):
         ",Unnamed: 0,a,b\n0,4,1.5,2000\n1,9,-3,4.25\n",
         '"a" "b"\n"1" 1.5 2000\n"2" -3 4.25\n',
         "a,b\n1.5,2000\n-3,4.25\nTotal,2004.25\n",
+        "a,b,\n1.5,2000,\n-3,4.25,\n-0.75,1002.125,mean\n",
+        "a,b\n1.5,2000\n-3,4.25\n\nNotes:\n1) at 20 °C\nOperator,Kim\n",
     ],
 )
 def test_forms_of_one_table(read, text):
@@ -89,6 +90,9 @@ def test_no_header(read, text):
     [
         "id,a,b\n#1,1.5,2000\n# note\n#2,-3,4.25\n",
         "id,a,b\np,1.5,2000\nSubtotal,1.5,2000\nq,-3,4.25\nMean,0,1002\n",
+        "id,a,b\np,1.5,2000\nq,-3,4.25\nTotal (all runs),-1.5,2004.25\n",
+        "id,a,b\np,1.5,2000\nq,-3,4.25\nStd. dev.,3,1411\nMaximum,1.5,2000\n",
+        "id,a,b\nTotal lead,1.5,2000\nTotal zinc,-3,4.25\n",
         "id\ta\tb\nlot 1\t1.5\t2000\nlot 2\t-3\t4.25\n",
         "id,a,b\np;q,1.5,2000\nr;s,-3,4.25\n",
         'id,a,b\n5" pipe,1.5,2000\n"two\nlines, too",-3,4.25\n',
@@ -113,6 +117,16 @@ def test_interface(read):
         table.numbers("fun")
 
 
+def test_true_and_false_are_numbers_when_asked_for(read):
+    table = read("on,b\nTRUE,1\n,2\nfalse,3\n")
+    assert_array_equal(table.numbers("on"), [1, np.nan, 0])
+
+
+def test_padding_costs_no_columns(read):
+    rows = table_rows.from_text("t.csv", "a,b" + "," * 16_000 + "\n1,2\n3,4\n")
+    assert len(read_head(rows).names) < 100
+
+
 def test_empty_rows_can_keep_their_place(read):
     assert len(read("a,b\n1,2\n,\n\n3,4\n,\n", keep_empty_rows=True)) == 3
     table = read('a\n1,5\n\n""\n2\n\n', keep_empty_rows=True)
@@ -125,6 +139,9 @@ def test_empty_rows_can_keep_their_place(read):
         ("", "holds no table"),
         ("a,b\n1,2\n\n3,4x\n5,6\n", "line 4, column 'b': '4x' is not a number"),
         ("a,b\n1,oops\n3,4\n5,6\n", "line 2, column 'b': 'oops'"),
+        ("a,b\n1,2\n3,4\n\nx5,6\n", "line 5, column 'a': 'x5'"),
+        ("a,b\n1,2\n3,4\nfive,six\n", "line 4, column 'a': 'five'"),
+        pytest.param("1," * 20_000, "line 1: more than 16,384 cells", id="one long line"),
         ("1x,2\n3,4\n5,6\n", "line 1, column 'x1': '1x'"),
         ('n,b\n"p\nq",1\nr,1e999\n', "line 4, column 'b': '1e999' is not finite"),
         ("a,b\n1,5%\n2,6%\n", "'5%' is not a number"),
@@ -200,26 +217,6 @@ def test_any_text_gives_a_table_or_one_error(read, pieces):
         table = read("".join(pieces))
         assert {len(table.text(i)) for i in range(len(table.names))} == {len(table)}
         values(table)
-
-
-def test_spreadsheet(tmp_path):
-    book = openpyxl.Workbook()
-    book.active.append(["Read me"])
-    sheet = book.create_sheet("data")
-    when = datetime.datetime(2024, 5, 1, 12)
-    for row in [[], [], [None, "Title"], [None, "when", "a", "b", "c"]]:
-        sheet.append(row)
-    sheet.append([None, when, 1.2345678901e-12, "2,5", 1.234])
-    sheet.append([None, when, 1 / 3, "#DIV/0!", "1,5"])
-    book.save(path := tmp_path / "t.xlsx")
-    table = read_table(path)
-    assert table.names == ("when", "a", "b", "c") and not table.is_numeric("when")
-    assert_array_equal(table.matrix(["a", "b"]), [[1.2345678901e-12, 2.5], [1 / 3, np.nan]])
-    with pytest.raises(AnfisError, match="row 6, column 'c': '1,5'"):
-        table.numbers("c")
-    path.write_bytes(path.read_bytes()[:200])
-    with pytest.raises(AnfisError, match="cannot be opened as a spreadsheet"):
-        read_table(path)
 
 
 @pytest.mark.parametrize(

@@ -94,7 +94,7 @@ def training_data(
         input_units=tuple(table.units[index] for index in chosen),
         output_unit=target.units[taken],
         rows_left_out=left_out,
-        source=Path(source).name if is_path(source) else "",
+        source=Path(source).name.encode(errors="replace").decode() if is_path(source) else "",
     )
 
 

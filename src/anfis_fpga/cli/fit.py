@@ -71,8 +71,8 @@ def summary(model: "Model") -> str:
     inputs = ", ".join(f"{variable.name} ({count})" for variable, count in counts)
     lines = [f"{model.output.name} from {inputs}: {model.rules:,} rules"]
     record = model.training
-    figures = ("rows", "train_rmse", "heldout_rmse", "mean_rmse")
-    if all(isinstance(record.get(name), int | float) for name in figures):
+    kinds = {"rows": int, "train_rmse": float, "heldout_rmse": float, "mean_rmse": float}
+    if all(isinstance(record.get(name), kind) for name, kind in kinds.items()):
         unit = f" {model.output.unit}".rstrip()
         lines.append(
             f"RMSE {record['heldout_rmse']:.4g}{unit} held out "

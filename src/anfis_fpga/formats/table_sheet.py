@@ -20,7 +20,8 @@ from anfis_fpga.formats.text import read_bytes
 
 log = logging.getLogger(__name__)
 
-_DAMAGE = (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, ElementTree.ParseError)
+_ZIP_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
+_DAMAGE = (fastexcel.FastExcelError, ElementTree.ParseError, *_ZIP_DAMAGE)
 _FILLED_CELL = re.compile(rb'c r="([A-Z]{1,3})([0-9]{1,9})"[^<>]*(?<!/)>(?!</)')
 _SCAN_BYTES = 4_000_000
 _FREE_CELLS, _CELLS_PER_VALUE = 2_000_000, 20  # how much of a sheet's rectangle may be empty

@@ -46,7 +46,9 @@ class JsonFormat:
         """What ``parse`` makes of the file's data. Every error names the file."""
         text = read_text(path)
         try:
-            return parse(json.loads(text))
+            document = json.loads(text)
+            json.dumps(document, ensure_ascii=False).encode()  # refuses half a surrogate pair
+            return parse(document)
         except json.JSONDecodeError as error:
             raise AnfisError(
                 f"{path}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg}); "

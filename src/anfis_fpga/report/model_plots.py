@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import AutoLocator
 
 from anfis_fpga.model import Floats, Model, Variable
 from anfis_fpga.report.page import Plot
@@ -77,7 +78,7 @@ def surfaces(model: Model, x: Floats | None = None) -> Plot:
                 axes.plot(dots[:, a], dots[:, b], "w.", markersize=2, alpha=0.5, rasterized=True)
             axes.set(xlabel=label(model.inputs[a]), xlim=model.knots[a][[0, -1]])
             axes.set(ylabel=label(model.inputs[b]), ylim=model.knots[b][[0, -1]])
-        figure.colorbar(filled, ax=panels, label=label(model.output), format="%.4g")
+        figure.colorbar(filled, ax=panels, label=label(model.output), ticks=AutoLocator())
 
     caption = "The output"
     if len(pairs) > 1:
