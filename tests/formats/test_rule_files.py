@@ -207,7 +207,7 @@ EXCESSES = {
     "too deeply": ("toml", "a = " + "[" * 5000),
     "line 9: .*too many digits": ("toml", changed(TOML, "0, 100]", f"0, {'9' * 5000}]")),
     "line 9: .*needs 'range": ("toml", changed(TOML, "0, 100]", f"0, {'9' * 400}]")),
-    "line 23: .*at most 8 words": ("toml", changed(TOML, "very", "very " * 1500)),
+    "line 23: .*at most 8 words": ("toml", changed(TOML, "is very", "is" + " very" * 1500)),
     "line 23: .*give each rule a line": ("toml", changed(TOML, "very", "very " * 5000)),
 }
 

@@ -22,7 +22,7 @@ def minimax(
     Cells that are flat at the lowest or highest ``y`` stay so, so that "off" stays off.
     """
     firing = _firing(knots, x)
-    total = firing.sum(axis=0)[:, None] + 1e-30
+    total = firing.sum(axis=0) + 1e-30
     values = best = start.ravel()
     least = np.inf
     cell = np.ones((2,) * len(knots), dtype=bool)
@@ -39,8 +39,9 @@ def minimax(
         powers = errors / worst
         for _ in range(4):
             powers = powers * powers
-        sides = np.column_stack([powers * (errors > 0), powers * (errors < 0)])
-        above, below = ((firing.T @ sides / total) ** (1 / 16)).T
+        above, below = (
+            (firing.T @ (powers * side) / total) ** (1 / 16) for side in (errors > 0, errors < 0)
+        )
         values = np.clip(values + free * worst * (above - below) / 2, *bounds)
     return best.reshape(start.shape)
 

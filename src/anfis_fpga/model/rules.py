@@ -46,7 +46,7 @@ HEDGES = {"somewhat": 0.5, "very": 2.0, "extremely": 3.0}
 
 MAX_VARIABLES = 100  # inputs, and as many outputs
 MAX_SAMPLES = 100_001
-_MOST_SAMPLED = 10**7  # samples times the distinct conclusions, which evaluation holds at once
+_MOST_SAMPLED = 10**7  # samples times conclusions, which evaluation holds at once
 _LARGEST = 1e100  # so that no product overflows
 _FINEST = 1e-9  # a range's span, as a share of its ends: codes and knots must be told apart
 
@@ -187,12 +187,19 @@ class RuleBase:
                 for term in variable.terms:
                     check_term(term, method, len(self.inputs))
         check_clauses({c for rule in self.rules for c in rule.conditions}, self.inputs)
-        check_clauses(said := {c for rule in self.rules for c in rule.conclusions}, self.outputs)
-        if self.kind == "Mamdani" and len(said) * self.samples > _MOST_SAMPLED:
+        said = [clause for rule in self.rules for clause in rule.conclusions]
+        check_clauses(distinct := set(said), self.outputs)
+        sets = len(distinct if self.merges_conclusions else said)
+        if self.kind == "Mamdani" and sets * self.samples > _MOST_SAMPLED:
             raise AnfisError(
-                f"{len(said):,} output terms at {self.samples:,} samples each pass the limit of "
+                f"{sets:,} conclusions at {self.samples:,} samples each pass the limit of "
                 f"{_MOST_SAMPLED:,} samples in all; use fewer of either"
             )
+
+    @property
+    def merges_conclusions(self) -> bool:
+        """Whether rules that say the same can be joined first, and their term be shaped once."""
+        return self.aggregation == "max" or (self.implication, self.aggregation) == ("prod", "sum")
 
     @property
     def variables(self) -> tuple[FuzzyVariable, ...]:

@@ -157,22 +157,27 @@ class _SampledOutput:
         variable = base.outputs[clauses[0].variable]
         self._points = np.linspace(variable.low, variable.high, base.samples)
         self._terms = _Memberships(xp, clauses, base.outputs, slots)
-        # Rules with the same conclusion need it only once, where the order makes no difference.
-        merge = base.aggregation == "max" or (base.implication, base.aggregation) == ("prod", "sum")
         groups = defaultdict(list)
         for index, (number, clause) in enumerate(said):
-            groups[self._terms.row[clause], 0 if merge else index].append(number)
-        self._groups = [(row, np.array(rules)) for (row, _), rules in groups.items()]
+            groups[self._terms.row[clause], 0 if base.merges_conclusions else index].append(number)
+        self._term_of = np.array([row for row, _ in groups])
+        self._groups = [np.array(rules) for rules in groups.values()]
 
     def __call__(self, strengths: Array, _: Array, values: Array, default: float) -> Array:
         xp, base = self._xp, self._base
         points = xp.asarray(self._points, dtype=values.dtype)
         terms = self._terms(xp.broadcast_to(points, (len(base.outputs), len(points))), values)
+        terms = terms[self._term_of]
         merged = xp.amax if base.aggregation == "max" else xp.sum
-        implied = (
-            NORMS[base.implication](xp, terms[row][:, None], merged(strengths[rules], 0))
-            for row, rules in self._groups
-        )
+        cuts = xp.stack([merged(strengths[rules], 0) for rules in self._groups])
+        # A term adds nothing where it is 0. If few overlap, take only the highest at each point.
+        overlap = max(int((terms > 0).sum(0).max()), 1)
+        if 3 * overlap < 2 * len(terms):
+            every = np.arange(len(points))
+            layers = ((terms[row, every], cuts[row]) for row in (-terms).argsort(0)[:overlap])
+        else:
+            layers = ((term, cut) for term, cut in zip(terms, cuts, strict=True))
+        implied = (NORMS[base.implication](xp, term[:, None], cut) for term, cut in layers)
         sets = reduce(partial(NORMS[base.aggregation], xp), implied)
         return defuzzify(xp, base.defuzzification, sets, points, default)
 
