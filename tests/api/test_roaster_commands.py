@@ -41,6 +41,19 @@ def test_a_profile_beyond_the_heater_is_refused_before_training(cli, tmp_path, c
     assert roaster.simulate(profile=steep).scores.rmse_c > 10 and "cannot follow" in caplog.text
 
 
+@pytest.mark.parametrize("record", [None, {"search": None, "ppo": "low", "polish": 0.25}])
+def test_a_report_leaves_out_training_figures_that_are_none(tmp_path, profile, record):
+    controller = replace(load_controller(), training={"rmse_c": record})
+    page = roaster.simulate(controller, tmp_path, profile=profile).report.read_text("utf-8")
+    assert page.count("RMSE after") == (1 if record else 0)
+
+
+@pytest.mark.parametrize("record", [{"machine": {"batch_g": 10**400}}, {"profile": [1]}])
+def test_a_damaged_machine_or_profile_in_the_controller_is_refused(record):
+    with pytest.raises(AnfisError, match=r"record is damaged.*--machine and --profile"):
+        roaster.simulate(replace(load_controller(), training=record))
+
+
 def test_the_seed_decides_the_noise(profile):
     first, again, other = (roaster.simulate(profile=profile, seed=s).scores for s in (1, 1, 2))
     assert first == again != other

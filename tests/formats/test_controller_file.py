@@ -45,6 +45,7 @@ def test_the_cores_codes_are_powers_of_two_of_their_units():
         (lambda d: d["tuning"].update(lead=256), "0 to 255"),
         (lambda d: d["tuning"].pop("lead"), "tuning.lead"),
         (lambda d: d.update(feedback=d["feedforward"]), "the feedback core"),
+        (lambda d: d["feedback"].pop("inputs"), 'in the feedback core, "inputs"'),
     ],
 )
 def test_a_wrong_file_is_refused_by_name(tmp_path, edit, message):

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from anfis_fpga.model import Floats
+from anfis_fpga.model.fuzzy.inference import Inference, parameters
 from anfis_fpga.model.rules import RuleBase
 from anfis_fpga.sim.roaster import Machine
 from anfis_fpga.sim.roaster.paper_loop import PaperLoop, PaperTrace, Policy
@@ -77,13 +78,9 @@ class Critic(nn.Module):
 
 
 def policy(base: RuleBase) -> Policy:
-    system = FuzzySystem(base)
-
-    @torch.inference_mode()
-    def volts(inputs: Floats) -> Floats:
-        return system(torch.from_numpy(inputs)).numpy()[:, 0]
-
-    return volts
+    values, slots = parameters(base)
+    inference, row = Inference(np, base, base.rules, slots), np.array(values, float)
+    return lambda inputs: inference.outputs(inputs, row, np.nan)[:, 0]
 
 
 def learn_paper(

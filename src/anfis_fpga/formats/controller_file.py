@@ -4,9 +4,11 @@ from dataclasses import asdict, fields
 from importlib.resources import as_file, files
 from typing import Any
 
+from anfis_fpga.errors import AnfisError
 from anfis_fpga.files import PathLike, write_whole
 from anfis_fpga.formats import model_file
 from anfis_fpga.formats.versioned import JsonFormat, field, json_text
+from anfis_fpga.model import Model
 from anfis_fpga.model.roaster_law import CORES, Controller, Tuning
 
 FORMAT = JsonFormat("controller", 1, "roaster train")
@@ -32,5 +34,12 @@ def _controller(document: Any) -> Controller:
     FORMAT.check(document)
     gains = field(document, "tuning", dict)
     tuning = Tuning(*(field(gains, gain.name, int, "tuning.") for gain in fields(Tuning)))
-    forward, back = (model_file.from_document(field(document, name, dict)) for name in CORES)
+    forward, back = (_core(name, field(document, name, dict)) for name in CORES)
     return Controller(forward, back, tuning, field({"training": {}} | document, "training", dict))
+
+
+def _core(name: str, document: Any) -> Model:
+    try:
+        return model_file.from_document(document)
+    except AnfisError as error:
+        raise AnfisError(f"in the {name} core, {error}") from error

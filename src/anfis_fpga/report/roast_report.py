@@ -80,6 +80,15 @@ def _scores(figures: Mapping[str, Any]) -> dict[str, str]:
     return {name: form.format(figures[k]) for k, (name, form) in _SCORES.items() if k in figures}
 
 
+def _stages(record: Any) -> dict[str, str]:
+    """A training record is free-form, so what is no figure is left out."""
+    return {
+        f"RMSE after {name}": f"{record[key]:.3f} °C"
+        for key, name in STAGES.items()
+        if isinstance(record, dict) and isinstance(record.get(key), float)
+    }
+
+
 def recovery_in_words(recovery: Mapping[str, float]) -> str:
     peak = f"moves the probe by {recovery['peak_c']:.1f} °C"
     if recovery["recovered_share"] <= 0.5:
@@ -98,8 +107,6 @@ def roast_report(
         f"{name.capitalize()} core": " × ".join(f"{n} of {v.name}" for v, n in inputs.items())
         for name, inputs in CORES.items()
     }
-    stages = controller.training.get("rmse_c", {})
-    learned = {f"RMSE after {v}": f"{stages[k]:.3f} °C" for k, v in STAGES.items() if k in stages}
     machine = {name: f"{value:g}" for name, value in asdict(roast.machine).items()}
     feed = "set values streamed every 2 s" if roast.streamed else "a stored profile"
     form = "Verilog, in cocotb and Verilator" if figures["verilog"] else "integer model"
@@ -120,7 +127,7 @@ def roast_report(
             Section(
                 "Controller",
                 "Its membership functions, and its error on roasts left out of training.",
-                cores | learned,
+                cores | _stages(controller.training.get("rmse_c")),
                 plots=[_cores(controller)],
             ),
             Section("Machine", facts=machine),

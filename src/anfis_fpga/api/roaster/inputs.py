@@ -19,7 +19,7 @@ def machine_and_profile(
             machine = Machine(**trained["machine"])
         if profile is None and "profile" in trained:
             profile = Profile(**trained["profile"])
-    except (AnfisError, TypeError, ValueError) as error:
+    except (AnfisError, OverflowError, TypeError, ValueError) as error:
         raise AnfisError(
             f"the controller's training record is damaged ({error}); give --machine and --profile"
         ) from error

@@ -1,6 +1,7 @@
 """One simulated roast, with the controller's integer model or its Verilog in the loop."""
 
 import logging
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -63,25 +64,39 @@ def simulate(
     roast = Roast(*machine_and_profile(machine, profile, controller), streamed)
     if not (verdict := check_profile(roast.profile, roast.machine)).ok:
         _log.warning(f"{roast.profile.name}: {verdict.message}.")
-    trace, files = Loop([roast], seed).run(controller.law().step), {}
+    trace = Loop([roast], seed).run(controller.law().step)
+
+    def assess(verilog: str | None = None) -> tuple[Roasted, dict[str, str]]:
+        rng = np.random.default_rng(seed)
+        others = random_roasts(roast.machine, roast.profile, _OTHER_ROASTS, rng)
+        tried = trial(controller.law().step, changed(others, streamed=streamed), seed)
+        result = Roasted(trace, scores(trace), *tried, verilog)
+        if directory is None:
+            return result, {}
+        from anfis_fpga.report.roast_report import roast_report
+        from anfis_fpga.sim.roaster.export import artisan_export, curves_csv
+
+        return result, {
+            "report.html": roast_report(controller, roast, trace, result.figures, verdict.message),
+            "roast.csv": curves_csv(trace),
+            "artisan.csv": artisan_export(trace),
+        }
+
     if in_verilog:
         from anfis_fpga.hdl.roaster_law import TOP, controller_verilog
         from anfis_fpga.sim.roaster.cosim import check_equal, cosimulate
 
-        files[f"{TOP}.v"] = verilog = controller_verilog(controller)
-        model, trace = trace, cosimulate(verilog, roast, seed)
-        check_equal(trace, model)
-    others = random_roasts(roast.machine, roast.profile, _OTHER_ROASTS, np.random.default_rng(seed))
-    tried = trial(controller.law().step, changed(others, streamed=streamed), seed)
-    result = Roasted(trace, scores(trace), *tried, verilog=next(iter(files), None))
+        # The report is drawn while the tools run, and is kept only if the two roasts are one.
+        with ThreadPoolExecutor(1) as pool:
+            assessed = pool.submit(assess, name := f"{TOP}.v")
+            verilog = controller_verilog(controller)
+            check_equal(gateware := cosimulate(verilog, roast, seed), trace)
+        result, files = assessed.result()
+        result, files[name] = replace(result, trace=gateware), verilog
+    else:
+        result, files = assess()
     if directory is None:
         return result
-
-    from anfis_fpga.report.roast_report import roast_report
-    from anfis_fpga.sim.roaster.export import artisan_export, curves_csv
-
-    files["report.html"] = roast_report(controller, roast, trace, result.figures, verdict.message)
-    files |= {"roast.csv": curves_csv(trace), "artisan.csv": artisan_export(trace)}
     with staged(directory) as scratch:
         for name, text in files.items():
             (scratch / name).write_bytes(text.encode())
