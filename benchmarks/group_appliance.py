@@ -1,6 +1,7 @@
 """The roaster appliance: identification, streamed control, safety, and the simulated board."""
 
 import math
+import time
 
 from anfis_fpga.api.roaster.appliance import appliance
 from anfis_fpga.api.roaster.serve import serve, simulated_board
@@ -72,7 +73,10 @@ def _false_trips():
 
 def _serving():
     """A whole roast, flat out, with a set value and a reading over the port every 2 s."""
+    asked = time.perf_counter()
     with serve(speed=math.inf) as server:
+        # `_faults` has compiled this design, so this is a second start.
+        yield Figure("serve_start_seconds", time.perf_counter() - asked)
         artisan = Artisan(server.port, speed=math.inf)
         artisan.start()
         start_s = server.time_s

@@ -4,6 +4,7 @@ import random
 import subprocess
 
 import pytest
+from amaranth import Fragment
 
 from anfis_fpga.api.roaster.appliance import appliance
 from anfis_fpga.firmware.build import compile_c, generated_files
@@ -47,7 +48,9 @@ STOPS = [b"PID;OFF\n", b"OT1;0\n", b"ot1, 0.0\r\n", b"PID;OFF\xff"]
 
 def native_files():
     made = appliance()
-    registers = System(made, MACHINE).soc.map
+    system = System(made, MACHINE)
+    Fragment.get(system, None)  # or Amaranth warns that it was never used
+    registers = system.soc.map
     files = {**generated_files(registers, MACHINE), **application(made, registers)}
     del files["system.c"]
     files["soc.h"] += "#undef REGISTERS_ADDRESS\n#define REGISTERS_ADDRESS (uintptr_t) registers\n"
