@@ -42,7 +42,7 @@ def test_training_record_becomes_strict_json():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 7', "version 7 model file.*upgrade"),
+        ('"version": 1', '"version": 7', "model file has format version 7.*upgrade"),
         ("anfis-fpga-model", "other", "not a model file"),
         ("60.25, 70.0", "60.25", "equally long lists"),
         ("60.25", "NaN", "consequents must be numbers"),

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from anfis_fpga.errors import AnfisError
+from anfis_fpga.errors import AnfisError, refuse_newer
 from anfis_fpga.files import PathLike
 from anfis_fpga.formats.text import read_text
 
@@ -33,14 +33,7 @@ class JsonFormat:
                 f'not a {self.noun} file, as it lacks "format": "{name}"; '
                 f"give one that `anfis-fpga {self.command}` wrote"
             )
-        version = field(document, "version", int)
-        if version > self.version:
-            raise AnfisError(
-                f"this is a version {version} {self.noun} file, and this release reads up to "
-                f"version {self.version}; upgrade anfis-fpga"
-            )
-        if version < 1:
-            raise AnfisError(f"there is no {self.noun} file version {version}; versions start at 1")
+        refuse_newer(f"this {self.noun} file", field(document, "version", int), self.version)
 
     def read(self, path: PathLike, parse: Callable[[Any], Parsed]) -> Parsed:
         """What ``parse`` makes of the file's data. Every error names the file."""
