@@ -67,9 +67,9 @@ def conversions(folder):
     yield Figure("slowest_2in_compile_seconds", whole)
 
 
-def evaluation(file):
+def evaluation(file, scale):
     """From a file of points to a file of results, for both; fuzzylite has no other interface."""
-    x = even_points(anfis_fpga.read_rules(file), POINTS)
+    x = even_points(anfis_fpga.read_rules(file), scale * POINTS)
     with tempfile.TemporaryDirectory() as folder:
         points, results = Path(folder) / "points.fld", Path(folder) / "results"
         np.savetxt(points, x, fmt="%.6f")
@@ -84,6 +84,9 @@ def evaluation(file):
         mine, theirs = np.loadtxt(Path(folder) / "ours", skiprows=1), np.loadtxt(results)
         assert abs(mine - theirs).max() < 0.005 * np.ptp(theirs)
         command_s = min(command_seconds("predict", file, points) for _ in range(2))
+    if scale > 1:
+        yield Figure(f"command_speedup_vs_fuzzylite_x{scale}", peer_s / command_s, "with start-up")
+        return
     yield Figure("evaluate_seconds", ours_s, peer_s)
     yield Figure("speedup_vs_fuzzylite", peer_s / ours_s, at_least=2)
     yield Figure("command_speedup_vs_fuzzylite", peer_s / command_s, "with start-up")
@@ -95,4 +98,5 @@ def run():
     anfis_fpga.predict(folder / "fis" / "matlab_tipper.fis", [5, 5])  # imports are not timed
     yield from conversions(folder / "fis")
     if shutil.which("fuzzylite"):
-        yield from evaluation(folder / "fis" / "matlab_tipper.fis")
+        for scale in (1, 10):
+            yield from evaluation(folder / "fis" / "matlab_tipper.fis", scale)

@@ -34,7 +34,7 @@ def cases(folder, scale):
     np.savetxt(points, rows, "%.6f", ",", header="x0,x1", comments="")
     yield "rules_predict", ["predict", rules, points]
     yield "rules_show", ["show", rules, "-o", folder / "rules.html"]
-    yield "rules_fit", ["fit", rules, "-o", folder / "fitted.json"]
+    yield "rules_fit", ["fit", rules, "-o", folder / "fitted.json", "--tolerance", "2%"]
     if scale == 1:
         yield "rules_compile", ["compile", rules, "-o", folder / "core"]
 

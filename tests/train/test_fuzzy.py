@@ -17,6 +17,7 @@ from anfis_fpga.model.fuzzy.of_model import rules_of
 from anfis_fpga.model.fuzzy.operators import MEMBERSHIPS, NORMS, defuzzify
 from anfis_fpga.model.rules import METHODS, S_NORMS, SHAPES, T_NORMS, Term
 from anfis_fpga.train.fuzzy import FuzzySystem
+from benchmarks.commands.rules import mamdani as grid
 from benchmarks.models import irregular_model
 from tests.rule_bases import GREENHOUSE, mamdani, words
 
@@ -116,11 +117,12 @@ def test_aric_takes_the_soft_minimum_and_the_local_mean_of_maxima():
 
 @pytest.mark.parametrize("aggregation", METHODS["aggregation"])
 @pytest.mark.parametrize("implication", ["min", "prod"])
-def test_rules_that_share_a_conclusion_aggregate_one_by_one(implication, aggregation):
-    base = mamdani(f'implication = "{implication}"\naggregation = "{aggregation}"')
+@pytest.mark.parametrize("base", [mamdani(), grid((4, 4))], ids=["3 terms", "7 terms"])
+def test_rules_that_share_a_conclusion_aggregate_one_by_one(base, implication, aggregation):
+    base = replace(base, implication=implication, aggregation=aggregation)
     base = replace(base, rules=(*base.rules, replace(base.rules[0], weight=0.6)))
-    system, x = FuzzySystem(base), torch.tensor([[3.0, 5.0]])
-    points, total = np.linspace(0, 10, 101), torch.zeros(101)
+    system, x = FuzzySystem(base), torch.tensor([[0.25, 0.5]]) * base.inputs[0].high
+    points, total = np.linspace(0, base.outputs[0].high, 101), torch.zeros(101)
     for rule, strength in zip(base.rules, system.strengths(x)[0].detach(), strict=True):
         term = torch.tensor(membership(base.outputs[0].terms[rule.conclusions[0].term], points))
         total = NORMS[aggregation](torch, total, NORMS[implication](torch, strength, term))

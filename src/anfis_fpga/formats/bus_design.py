@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from anfis_fpga.errors import AnfisError
+from anfis_fpga.errors import DAMAGE, AnfisError
 from anfis_fpga.files import PathLike
 from anfis_fpga.formats.design import REPORT_FILE, damaged, read_report
 from anfis_fpga.formats.model_file import load
@@ -62,7 +62,7 @@ def read_bus_design(directory: PathLike) -> BusDesign:
             raise ValueError(f"{report['bus']!r} is not a bus")
         if not cores:
             raise ValueError("it lists no core")
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except DAMAGE as error:
         raise damaged(folder / REPORT_FILE, error) from error
     if not verilog.is_file():
         raise AnfisError(f"{verilog} is missing; run `verilog` again")

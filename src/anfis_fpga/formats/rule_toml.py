@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from anfis_fpga.errors import AnfisError, located, nearest_hint
+from anfis_fpga.errors import AnfisError, located, nearest_hint, refuse_newer
 from anfis_fpga.formats.rule_sentences import Sentences
 from anfis_fpga.model.rules import (
     FUNCTIONS,
@@ -60,12 +60,9 @@ class _Reader:
         self._text, self._source = text, source
 
     def rule_base(self, data: dict[str, Any]) -> RuleBase:
+        version = str(data.get("version", VERSION)).removesuffix(".0")
         with self._at("version"):
-            if (version := str(data.get("version", VERSION))) not in (f"{VERSION}", f"{VERSION}.0"):
-                raise AnfisError(
-                    f"the file is of version {version}, and this release reads {VERSION}; "
-                    "upgrade anfis-fpga"
-                )
+            refuse_newer("the file", int(version) if version.isdecimal() else version, VERSION)
         sentences = _take_rules(data)
         if data.get("rules"):  # a table that holds something else too
             sentences.append(data["rules"])
