@@ -40,7 +40,7 @@ def test_the_cores_codes_are_powers_of_two_of_their_units():
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda d: d.update(version=2), "version 2 controller file"),
+        (lambda d: d.update(version=2), "controller file has format version 2"),
         (lambda d: d.update(d["feedback"]), "not a controller file"),
         (lambda d: d["tuning"].update(lead=256), "0 to 255"),
         (lambda d: d["tuning"].pop("lead"), "tuning.lead"),
