@@ -23,6 +23,8 @@ class Profile:
     name: str = "profile"
 
     def __post_init__(self) -> None:
+        # A file's name need not be text that a controller file or a report can hold.
+        object.__setattr__(self, "name", str(self.name).encode(errors="replace").decode())
         time_s = np.array(self.time_s, dtype=np.float64)
         target_c = np.array(self.target_c, dtype=np.float64)
         if time_s.ndim != 1 or time_s.shape != target_c.shape or len(time_s) < 2:

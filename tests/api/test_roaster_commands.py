@@ -1,6 +1,7 @@
 """`roaster train`, `simulate` and `cosim`, as a user runs them."""
 
 import json
+import os
 from dataclasses import replace
 
 import numpy as np
@@ -52,6 +53,11 @@ def test_a_report_leaves_out_training_figures_that_are_none(tmp_path, profile, r
 def test_a_damaged_machine_or_profile_in_the_controller_is_refused(record):
     with pytest.raises(AnfisError, match=r"record is damaged.*--machine and --profile"):
         roaster.simulate(replace(load_controller(), training=record))
+
+
+def test_a_profile_whose_file_name_is_not_utf8_is_reported(tmp_path, profile):
+    latin = profile.rename(tmp_path / os.fsdecode(b"r\xf6st.csv"))
+    assert "r?st.csv" in roaster.simulate(None, tmp_path, profile=latin).report.read_text("utf-8")
 
 
 def test_the_seed_decides_the_noise(profile):

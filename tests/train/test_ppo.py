@@ -1,8 +1,14 @@
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
 
+from anfis_fpga.model.fixed import quantise
 from anfis_fpga.train import ppo
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "tank_ppo.py"
 
 
 def test_discounting_sums_the_future():
@@ -40,3 +46,11 @@ def test_it_finds_the_best_action():
 def test_clipping_bounds_one_update():
     settings = {"noise": 0.3, "learning_rate": 0.01, "discount": 0, "epochs": 20}
     assert 0 < climb(1, ppo.Settings(**settings)) < climb(1, ppo.Settings(**settings, clip=1e9)) / 2
+
+
+def test_the_example_trains_another_plant():
+    tank, rng = runpy.run_path(str(EXAMPLE)), np.random.default_rng(1)
+    tanks, calm = tank["random_tanks"](rng), np.zeros(40)
+    trained = quantise(tank["train"](rng)).predict
+    before, after = (tank["run"](c, tanks, calm)[1][20:].mean() for c in (lambda _: 0.5, trained))
+    assert after < 0.02 < 0.2 < before

@@ -45,6 +45,15 @@ def _in_ramps(profile: Profile, rng: np.random.Generator) -> Profile:
     return Profile(time_s, profile.at(time_s))
 
 
+def _with_fan_drops(roasts: list[Roast], rng: np.random.Generator) -> list[Roast]:
+    """One more in eight is upset, and strongly: the polish gives up what it is not asked for."""
+    roasts = roasts.copy()
+    for index in range(4, len(roasts), 8):
+        at_s = roasts[index].profile.duration_s * rng.uniform(0.2, 0.8)
+        roasts[index] = replace(roasts[index], upset=Upset(at_s, fan=rng.uniform(0.75, 0.9)))
+    return roasts
+
+
 def linear_start(
     machine: Machine, profile: Profile, roasts: list[Roast], effort: Effort, seed: int
 ) -> Actor:
@@ -74,7 +83,7 @@ def train_controller(
     finish("least_squares")
     curve = list(progress("PPO", learn(actor, roasts, updates, rng), total=updates))
     finish("ppo")
-    polish(actor, roasts, rng)
+    polish(actor, _with_fan_drops(roasts, rng), rng)
     final = finish("polish")
     return actor.controller(
         machine=asdict(machine),

@@ -6,7 +6,7 @@ from pathlib import Path
 from anfis_fpga import limits
 from anfis_fpga.api.roaster.inputs import MachineSource, ProfileSource, machine_and_profile
 from anfis_fpga.errors import AnfisError
-from anfis_fpga.files import PathLike
+from anfis_fpga.files import PathLike, staged
 from anfis_fpga.formats.controller_file import save_controller
 from anfis_fpga.model.roaster_law import Controller
 from anfis_fpga.sim.roaster import check_profile
@@ -29,6 +29,9 @@ def train(
     """
     if path is not None and (Path(path).suffix.lower() != ".json" or Path(path).is_dir()):
         raise AnfisError(f"{path} is not a .json file; name one such as controller.json")
+    if path is not None:
+        with staged(Path(path).resolve().parent):
+            pass  # a folder that cannot be written is refused now, not after training
     if updates < 0:
         raise AnfisError(f"updates must be 0 or more, not {updates}")
     machine, profile = machine_and_profile(machine, profile)
