@@ -34,8 +34,9 @@ def worst(models, *makers):
     return {key: (min if key == "mhz" else max)(r[key] for r in results) for key in results[0]}
 
 
-def deepest_mhz(fixed):
-    return placement.ecp5(core(fixed, Form(depth=max_depth(fixed))))["mhz"]
+def slowest_mhz(models, make):
+    with ThreadPoolExecutor(2) as pool:
+        return min(pool.map(lambda fixed: placement.ecp5(make(fixed))["mhz"], models))
 
 
 def run():
@@ -49,6 +50,8 @@ def run():
         for key, value in ours.items():
             at_least = 100 if key == "mhz" else None
             yield Figure(f"{key}_{inputs}in", value, paper[key], targets.get(key), at_least)
-    with ThreadPoolExecutor(2) as pool:
-        rate = min(pool.map(deepest_mhz, models)) * 1e6
+        ours_ns = 1000 / slowest_mhz(models, partial(core, form=Form(depth=1)))
+        paper_ns = 1000 / slowest_mhz(models, partial(PaperCore, pipelined=False))
+        yield Figure(f"one_clock_latency_ns_{inputs}in", ours_ns, paper_ns, at_most=25)
+    rate = slowest_mhz(models, lambda fixed: core(fixed, Form(depth=max_depth(fixed)))) * 1e6
     yield Figure("results_per_s_3in", rate, paper["mhz"] * 1e6, at_least=150e6)

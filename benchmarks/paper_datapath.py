@@ -14,7 +14,7 @@ from anfis_fpga.hdl.baked import BakedParameters
 from anfis_fpga.hdl.interface import core_members
 from anfis_fpga.hdl.parameters import lookup
 from anfis_fpga.hdl.rom import read_rom
-from anfis_fpga.hdl.wires import balanced_sum, named
+from anfis_fpga.hdl.wires import balanced_sum, kept, named
 
 
 class PaperCore(wiring.Component):
@@ -22,9 +22,10 @@ class PaperCore(wiring.Component):
 
     interval = 1
 
-    def __init__(self, fixed, weight_bits=18):
+    def __init__(self, fixed, weight_bits=18, pipelined=True):
         self._fixed, self._weight_bits = fixed, weight_bits
-        self.latency = len(fixed.axes) + 3
+        self._pipelined = pipelined
+        self.latency = len(fixed.axes) + 3 if pipelined else 1
         super().__init__(core_members(fixed.arithmetic))
 
     def elaborate(self, platform):
@@ -35,16 +36,23 @@ class PaperCore(wiring.Component):
         m.d.sync += valid.eq(Mux(advance, valid.shift_left(1) | self.i.valid, valid))
         m.d.comb += [self.i.ready.eq(advance), self.o.valid.eq(valid[-1])]
 
+        def registered(value):
+            register = Signal(value.shape(), reset_less=True)
+            m.d.sync += register.eq(Mux(advance, value, register))
+            return register
+
         def delay(value, clocks=1):
             for _ in range(clocks):
-                register = Signal(value.shape(), reset_less=True)
-                m.d.sync += register.eq(Mux(advance, value, register))
-                value = register
+                value = registered(value) if self._pipelined else named(m, value, "wire")
             return value
+
+        compare = parameters.compare if self._pipelined else parameters.quick_compare
+        enable = advance if self._pipelined else None
 
         intervals, memberships = [], []
         for index, (axis, code) in enumerate(zip(fixed.axes, self.i.payload, strict=True)):
-            interval = parameters.interval(m, index, parameters.compare(m, index, code))
+            finder = m if self._pipelined else kept(m, f"interval{index}")
+            interval = parameters.interval(finder, index, compare(finder, index, code))
             first = lookup(m, interval, axis.first & 0xFFFF, "first")
             widths = np.diff([*axis.first, axis.port.max_code + 1])
             point = int(widths.min() - 1).bit_length() - 1 + bits
@@ -66,9 +74,9 @@ class PaperCore(wiring.Component):
             weights, itertools.product((slice(-1), slice(1, None)), repeat=codes.ndim), strict=True
         ):
             words = codes[corner].reshape(1, -1) + 0x8000
-            (word,) = read_rom(m, f"corner{len(terms)}", words, cell, advance, block=False)
+            (word,) = read_rom(m, f"corner{len(terms)}", words, cell, enable, block=False)
             terms.append(delay((weight * word[:16])[bits - 3 :][:19]))
         total = Signal(signed(16))
         m.d.comb += total.eq(balanced_sum(terms)[3:] ^ 0x8000)
-        m.d.comb += self.o.payload.eq(delay(total))
+        m.d.comb += self.o.payload.eq(registered(total))
         return m

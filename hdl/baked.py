@@ -15,7 +15,8 @@ from anfis_fpga.model import FixedModel, Ints
 _MAX_WORDS_IN_LOGIC = 64
 # A ROM that is not on the critical path goes to block RAM from this size on.
 _MIN_BITS_IN_BLOCK = 2048
-_MAX_PICKED_OFFSETS = 8
+# Up to here an input's intervals can each have faster, larger logic of their own.
+_FEW_INTERVALS = 8
 
 
 class BakedParameters(Parameters):
@@ -32,10 +33,19 @@ class BakedParameters(Parameters):
         self._layout = self.cells if self.large else padded
 
     def compare(self, m: Module, axis: int, code: Value) -> Value:
+        return self._thermometer(m, axis, code, _at_least)
+
+    def quick_compare(self, m: Module, axis: int, code: Value) -> Value:
+        few = self.cells[axis] <= _FEW_INTERVALS
+        return self._thermometer(m, axis, code, _carries if few else _at_least)
+
+    def _thermometer(
+        self, m: Module, axis: int, code: Value, at_least: Callable[[Value, int], Value]
+    ) -> Value:
         knots = self.fixed.axes[axis]
         rising = named(m, Cat(code[:-1], ~code[-1]), f"rising{axis}")
         firsts = knots.first[1:] - knots.port.min_code
-        return named(m, Cat(_at_least(rising, int(first)) for first in firsts), f"above{axis}")
+        return named(m, Cat(at_least(rising, int(first)) for first in firsts), f"above{axis}")
 
     def offset_zeros(self, axis: int) -> int:
         return int(self.fixed.axes[axis].shift.min())
@@ -46,7 +56,7 @@ class BakedParameters(Parameters):
         return method(kept(m, f"offset{axis}"), axis, code, interval)
 
     def picks_offset(self, axis: int) -> bool:
-        return not self.large and self.cells[axis] <= _MAX_PICKED_OFFSETS
+        return not self.large and self.cells[axis] <= _FEW_INTERVALS
 
     def _picked_offset(self, m: Module, axis: int, code: Value, interval: Value) -> Value:
         """Every interval's offset, worked out while the comparators are; then one of them."""
@@ -124,7 +134,7 @@ def _less(m: Module, value: Value, constant: int) -> Value:
 
 
 def _at_least(value: Value, bound: int) -> Value:
-    """``value >= bound`` as a tree of gates, which is smaller and faster than a carry chain."""
+    """``value >= bound`` as a tree of gates, a third the size of a carry chain."""
     if bound == 0 or bound >> len(value):
         return Const(bound == 0)
     if len(value) <= 4:
@@ -135,6 +145,13 @@ def _at_least(value: Value, bound: int) -> Value:
         return _at_least(value[half:], upper)
     tie = (value[half:] == upper) & _at_least(value[:half], lower)
     return _at_least(value[half:], upper + 1) | tie
+
+
+def _carries(value: Value, bound: int) -> Value:
+    """``value >= bound`` as a carry chain, which crosses the routing only once."""
+    zeros = _trailing_zeros(bound)
+    bits = len(value) - zeros
+    return (value[zeros:] + ((1 << bits) - (bound >> zeros)))[bits]
 
 
 def _trailing_zeros(value: int) -> int:

@@ -55,11 +55,12 @@ class ParallelCore(wiring.Component):
             return register
 
         codes = [self.i.payload[axis] for axis in axes]
+        compare = parameters.compare if "table" in self._cuts else parameters.quick_compare
         intervals = []
         for axis, code in enumerate(codes):
             # Among slower logic, synthesis trades this part's speed for area.
             finder = kept(m, f"interval{axis}") if self._hurry else m
-            above = past("compare", parameters.compare(finder, axis, code))
+            above = past("compare", compare(finder, axis, code))
             intervals.append(past("interval", parameters.interval(finder, axis, above)))
         codes = [past("interval", past("compare", code)) for code in codes]
 

@@ -30,6 +30,10 @@ class Parameters(ABC):
     def compare(self, m: Module, axis: int, code: Value) -> Value:
         """A thermometer code: one bit for each inner knot, set from that knot upwards."""
 
+    def quick_compare(self, m: Module, axis: int, code: Value) -> Value:
+        """`compare`, for when every nanosecond adds to the latency and area matters less."""
+        return self.compare(m, axis, code)
+
     def interval(self, m: Module, axis: int, above: Value) -> Value:
         """The number of bits set in a thermometer code."""
         padded = Cat(above, Const(0, len(above) + 1))

@@ -96,11 +96,11 @@ def test_latency_and_interval_are_as_stated(name, form):
     assert form.folded or (dut.latency, dut.interval) == (form.depth, 1)
 
 
-@pytest.mark.parametrize("inputs", [2, 3])
-def test_the_benchmarks_baseline_computes_the_same_function(inputs):
+@pytest.mark.parametrize(("inputs", "pipelined"), [(2, True), (3, True), (3, False)])
+def test_the_benchmarks_baseline_computes_the_same_function(inputs, pipelined):
     fixed = quantise(irregular_model((5,) * inputs))
     rows = sample_rows(fixed, 200)
-    results, _, _ = stream_through(PaperCore(fixed), rows, gaps=0.3)
+    results, _, _ = stream_through(PaperCore(fixed, pipelined=pipelined), rows, gaps=0.3)
     # Its knots sit on codes and its weights are truncated, which costs a few LSB.
     assert abs(results - fixed.evaluate(rows)).max() <= 16
 
