@@ -1,9 +1,10 @@
 """The choice of settings for our outcome model and for the peer, on the development tasters.
 
-Run as ``python -m benchmarks.plan_tuning``. To save time, both choose among random recipes.
-The peer has twice as many settings, to make up for our choice of the model's form.
+Run as ``python -m benchmarks.plan_tuning [TASTERS]``. To save time, both choose among random
+recipes. One taster's regret scatters by 0.45, so it takes 100 to see a gain of a tenth.
 """
 
+import sys
 from functools import partial
 
 import numpy as np
@@ -12,11 +13,9 @@ import torch
 from anfis_fpga.sim.plan import Brewing, Roasting
 from anfis_fpga.sim.plan.simulated import SimulatedTaster
 from anfis_fpga.train.plan import tree
-from anfis_fpga.train.plan.outcome import Outcome
+from anfis_fpga.train.plan.outcome import LOCAL, Outcome
 from benchmarks.plan_peer import KERNELS, POOL, BayesOpt
 from benchmarks.plan_trial import DEVELOPMENT, panel, random_recipes, stocks_of, taste
-
-TASTERS = DEVELOPMENT[:6]
 
 
 class Pooled:
@@ -44,12 +43,14 @@ def regret(make, process, seed):
 
 SETTINGS = [
     *(partial(Pooled, local=v, optimism=o) for v in (0.05, 0.15, 0.4) for o in (1, 2)),
+    *(partial(Pooled, local=LOCAL, optimism=o) for o in (4, 5, 7)),
     *(partial(BayesOpt, kernel=k, optimism=o) for o in (1, 2, 3) for k in KERNELS),
-    *(partial(BayesOpt, kernel="rbf", optimism=o) for o in (1.5, 2.5, 4)),
+    *(partial(BayesOpt, kernel="rbf", optimism=o) for o in (1.5, 2.5, 4, 5, 8)),
 ]
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
+    tasters = DEVELOPMENT[: int(sys.argv[1]) if sys.argv[1:] else 100]
     for make in SETTINGS:
-        means = [np.mean([regret(make, p(), s) for s in TASTERS]) for p in (Roasting, Brewing)]
+        means = [np.mean([regret(make, p(), s) for s in tasters]) for p in (Roasting, Brewing)]
         print(make.func.__name__, make.keywords, np.round(means, 3), flush=True)

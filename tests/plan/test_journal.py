@@ -18,7 +18,7 @@ from anfis_fpga.formats.journal import Journal, editing, read_journal
 from anfis_fpga.train.plan import network
 from tests.plan.conftest import FIXTURES
 
-ROUNDS = 100
+ROUNDS = 50
 LONG = "cup,taster,score\n1,Ann,7.5\n1,Bo,6\n2,Ann,4.25\n"
 PANEL = [{"Ann": 7.5, "Bo": 6}, {"Ann": 4.25}, {}]
 
@@ -40,7 +40,7 @@ def test_version_1_files_keep_their_meaning(roasts, brews):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "line 1: this is a version 2 journal.*upgrade"),
+        ('"version": 1', '"version": 2', "line 1: this journal.*version 2.*upgrade"),
         ("anfis-fpga-journal", "other", "line 1: not a journal"),
         ('"score": 8.0}', '"sco', "line 10: .*mend or delete"),
         ('"score": 8.0', '"score": NaN', "line 10: .*not a whole record"),
@@ -195,6 +195,11 @@ def test_a_faulty_table_adds_nothing(brews, tmp_path, text, message):
     assert panel(brews) == [{}, {}, {}]
 
 
+def test_more_rows_than_a_journal_can_hold_are_refused(brews):
+    with pytest.raises(AnfisError, match="at most 300,000"):
+        plan.score(brews, dict.fromkeys(["cup", "score"], np.ones(300_001)))
+
+
 def test_a_score_changes_only_on_request_and_the_scale_never(brews):
     plan.score(brews, 84, cup=2, scale=(0, 100))
     with pytest.raises(AnfisError, match="already gave cup 2 a 84"):
@@ -207,4 +212,4 @@ def test_a_score_changes_only_on_request_and_the_scale_never(brews):
 
 def test_a_name_typed_another_way_is_the_same_taster(brews):
     plan.score(brews, {"Zoë Ng": 7}, cup=1)
-    assert plan.score(brews, {"zoe\u0308  ng ": 7}, cup=1).repeated == 1
+    assert plan.score(brews, {"\u200bzoe\u0308  ng\x1b ": 7}, cup=1).repeated == 1

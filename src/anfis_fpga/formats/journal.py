@@ -21,6 +21,8 @@ from anfis_fpga.formats.versioned import JsonFormat
 FORMAT = JsonFormat("journal", 1, "plan suggest")
 DEFAULT_SCALE = (0.0, 10.0)
 _LARGEST_SCORE = 1e9
+# Control codes that are no white space, and the invisible marks that come with pasted text.
+_UNSEEN = re.compile("[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u200e\u200f\u2060\ufeff]")
 _UNDECODED = re.compile("[\ud800-\udfff]")  # what Python makes of stray bytes in an argument
 
 
@@ -38,7 +40,7 @@ def tidy(name: str) -> str:
     """A name of a stock or taster, with single spaces and one spelling of each letter."""
     if _UNDECODED.search(name):
         raise AnfisError(f"{name!r} is not UTF-8 text; type it again in a UTF-8 terminal")
-    return " ".join(unicodedata.normalize("NFKC", name).split())
+    return " ".join(unicodedata.normalize("NFKC", _UNSEEN.sub("", name)).split())
 
 
 class Journal:

@@ -46,7 +46,7 @@ def read_network(path: Path, process: str, shapes: list[tuple[int, int]]) -> Sav
             losses = [float(loss) for loss in document["losses"]]
         except (ValueError, KeyError, TypeError, OverflowError):
             weights, losses = [], []
-        sane = all((np.abs(numbers) < _LARGEST).all() for numbers in (*weights, losses))
+        sane = all((np.abs(numbers) < _LARGEST).all() for numbers in [*weights, np.array(losses)])
         if not sane or [layer.shape for layer in weights] != shapes:
             raise AnfisError("the network is damaged; restore it")
         return SavedNetwork(process, field(document, "evidence", str), losses, weights)

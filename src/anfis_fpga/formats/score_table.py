@@ -13,6 +13,7 @@ if TYPE_CHECKING:  # a typed score need not wait for polars
     from anfis_fpga.formats.table import Table
 
 UNNAMED = "taster"
+MOST_ROWS = 300_000  # about as many scores as a journal has room for
 
 _CUP = ("cup", "cup no", "cup no.", "cup number", "cup #", "cup id", "sample")
 _TASTER = ("taster", "cupper", "judge", "name")
@@ -30,6 +31,11 @@ class Score:
 
 def table_scores(table: "Table", named: Sequence[str], known: Sequence[str]) -> list[Score]:
     """``named`` are the tasters that the user gave, and ``known`` those of earlier scores."""
+    if len(table) > MOST_ROWS:
+        raise AnfisError(
+            f"{table.source} has {len(table):,} rows, and a table of scores at most {MOST_ROWS:,}; "
+            "check that it is the right file"
+        )
     cup, taster, score = (_column(table, names) for names in (_CUP, _TASTER, _SCORE))
     if cup is None:
         raise AnfisError(f"{table.source} has no column `cup`; put that above the cups' numbers")

@@ -6,7 +6,7 @@ from anfis_fpga import limits
 from anfis_fpga.api import soc
 from anfis_fpga.api.room.tasks import OUTPUTS, Task, models, task
 from anfis_fpga.boards.manifest import Build
-from anfis_fpga.boards.soc_client import SocClient
+from anfis_fpga.boards.soc_client import Held, SocClient
 from anfis_fpga.errors import AnfisError, nearest_hint
 from anfis_fpga.files import PathLike, staged
 from anfis_fpga.formats.model_file import save
@@ -49,7 +49,7 @@ def learn(
     if output is not None and output.casefold() not in OUTPUTS:
         raise AnfisError(f"the room has no output {output!r}; {nearest_hint(output, OUTPUTS)}")
     with soc.session(port, models()) as chip:
-        check_room(chip)
+        room_cores(chip)
         names = OUTPUTS if output is None else [output.casefold()]
         results = [_learn(chip, OUTPUTS.index(name), task(name), epochs) for name in names]
     if directory is not None:
@@ -59,13 +59,16 @@ def learn(
     return results
 
 
-def check_room(chip: SocClient) -> None:
-    names = tuple(chip.read(number).model.output.name for number in range(chip.count))
+def room_cores(chip: SocClient) -> list[Held]:
+    """What each core holds. A SoC that is not the room's is refused."""
+    cores = [chip.read(number) for number in range(chip.count)]
+    names = tuple(core.model.output.name for core in cores)
     if names != OUTPUTS:
         raise AnfisError(
             f"the board's cores are {', '.join(names)}, not the room's; `program` the bitstream "
             "of `room build`"
         )
+    return cores
 
 
 def _learn(chip: SocClient, number: int, job: Task, epochs: int) -> Learning:

@@ -6,8 +6,9 @@ import numpy as np
 
 from anfis_fpga import limits
 from anfis_fpga.api import soc
-from anfis_fpga.api.room.commands import check_room
+from anfis_fpga.api.room.commands import room_cores
 from anfis_fpga.api.room.tasks import grid, models
+from anfis_fpga.boards.soc_client import Held, SocClient
 from anfis_fpga.errors import AnfisError
 from anfis_fpga.files import PathLike, staged, write_whole
 from anfis_fpga.formats.commands import design_id
@@ -20,6 +21,7 @@ STEPS_PER_DAY = 96
 SHIFT_HOUR = 42
 SHIFT_C = 2.0  # from then on, a few people in the dark want it this much warmer
 NOTICED_C = 0.3  # and set the thermostat by hand when it is further off than this
+_STEPS_AT_ONCE = 16
 
 
 @dataclass(frozen=True)
@@ -97,30 +99,30 @@ def simulate(
     answers, overridden = np.empty((len(room), len(wanted))), np.zeros(len(wanted), dtype=bool)
 
     with soc.session(port, room) as chip:
-        check_room(chip)
-        for number, model in enumerate(room):
-            if chip.read(number).design_id != design_id(model):
-                chip.load(chip.read(number), model)
-        cores = [chip.read(number) for number in range(chip.count)]
-        exact = [quantise(model) for model in room]
+        cores = room_cores(chip)
+        for core, model in zip(cores, room, strict=True):
+            if core.design_id != design_id(model):
+                chip.load(core, model)
+                cores[core.number] = chip.read(core.number)
         surface = grid(before, 21)
         at_first = chip.query(cores[0], surface)
-        for step in progress("simulating", range(len(wanted))):
-            for core, fixed, x, answer in zip(cores, exact, rows, answers, strict=True):
-                (answer[step],) = chip.query(core, x[step : step + 1])
-                # The firmware's quantiser may round a coefficient the other way.
-                slack = 1.5 if core.design_id is None else 0.5
-                if abs(answer[step] - fixed.predict(x[step])[0]) > slack * fixed.output.scale:
-                    raise AnfisError(
-                        f"the {fixed.model.output.name} core disagrees with its model at "
-                        f"{x[step].tolist()}"
-                    )
-            if occupied[step] and abs(answers[0, step] - wanted[step]) > NOTICED_C:
-                chip.override(
-                    cores[0], rows[0][step], wanted[step], rate=limits.DEFAULT_ADAPTATION_RATE
-                )
-                overridden[step], cores[0] = True, chip.read(0)
-                exact[0] = quantise(cores[0].model)
+        for number in range(1, len(room)):
+            answers[number] = _checked(chip, cores[number], room[number], rows[number])
+        held, step = before, 0
+        with progress("simulating", total=len(wanted)) as bar:
+            while step < len(wanted):
+                # Several steps at once keep the line busy. Those after an override are asked again.
+                ahead = slice(step, step + _STEPS_AT_ONCE)
+                answers[0, ahead] = answer = _checked(chip, cores[0], held, rows[0][ahead])
+                noticed = occupied[ahead] & (abs(answer - wanted[ahead]) > NOTICED_C)
+                taken = int(noticed.argmax()) + 1 if noticed.any() else len(answer)
+                step += taken
+                bar.update(taken)
+                if noticed.any():
+                    x, wish = rows[0][step - 1], wanted[step - 1]
+                    chip.override(cores[0], x, wish, rate=limits.DEFAULT_ADAPTATION_RATE)
+                    overridden[step - 1], cores[0] = True, chip.read(0)
+                    held = cores[0].model
         after, change = cores[0].model, chip.query(cores[0], surface) - at_first
 
     def daily_rmse(values: Floats) -> list[float]:
@@ -141,6 +143,18 @@ def simulate(
         log |= {"wanted": wanted, "override": overridden.astype(float)}
         _write(directory, log, room, after, result)
     return result
+
+
+def _checked(chip: SocClient, core: Held, model: Model, x: Floats) -> Floats:
+    """The core's answers, which must be those of ``model`` in integers."""
+    answers, fixed = chip.query(core, x), quantise(model)
+    # The firmware's quantiser may round a coefficient the other way.
+    slack = 1.5 if core.design_id is None else 0.5
+    if (wrong := abs(answers - fixed.predict(x)) > slack * fixed.output.scale).any():
+        raise AnfisError(
+            f"the {model.output.name} core disagrees with its model at {x[wrong][0].tolist()}"
+        )
+    return answers
 
 
 def _write(
