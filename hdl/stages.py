@@ -76,4 +76,6 @@ def _multiply_add_ns(parameters: Parameters, level: int) -> tuple[float, float]:
     # The rows are added up while the multipliers work and their products are.
     product_ns = 5.0 if tiling.rows <= 2 else 5.0 + _ADDER_NS
     summed_ns = 5.0 + _ADDER_NS * (tiling.multipliers - 1).bit_length()
-    return product_ns, max(summed_ns - product_ns, 0) + 2.0
+    # Many multipliers lie far apart on the chip.
+    spread_ns = 0.8 if tiling.multipliers * len(form.steps) > 8 else 0.0
+    return product_ns, max(summed_ns - product_ns, 0) + 2.0 + spread_ns
