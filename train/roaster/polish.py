@@ -70,7 +70,7 @@ def _quadratic(
     signs = np.sign(np.diff(trace.heat, axis=0, prepend=trace.heat[:1]))
     signs = (signs * share).astype(np.float32)
     swings = np.sqrt(_SWING * share / len(roasts)).astype(np.float32)
-    gradient, curvature, by_roast = (np.zeros(1),) * 3
+    gradient, curvature, by_roast = np.zeros(1), np.zeros((1, 1)), np.zeros((1, 1))
     for chunk, probes, steps in sensitivities(controller, actor.derivatives(), loop, trace, seen):
         gradient = gradient + np.tensordot(weights[chunk] * errors[chunk], probes)
         by_roast = by_roast + np.einsum("sr,srp->rp", signs[chunk], steps)
@@ -99,7 +99,7 @@ def _step(gradient: Floats, curvature: Floats, excess: Floats, slopes: Floats) -
 
     def dual(prices: Floats) -> tuple[float, Floats]:
         step = -inverse @ (pull := gradient + prices @ slopes)
-        return -pull @ step / 2 - prices @ excess, -slopes @ step - excess
+        return float(-pull @ step / 2 - prices @ excess), -slopes @ step - excess
 
     bounds = [(0, search.EXCESS_COST)] * len(excess)
     prices = minimize(dual, np.zeros(len(excess)), jac=True, bounds=bounds).x

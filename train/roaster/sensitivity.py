@@ -9,9 +9,10 @@ from dataclasses import astuple, fields
 from functools import reduce
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from anfis_fpga.model import Floats, Model
+from anfis_fpga.model import Floats, Ints, Model
 from anfis_fpga.model.roaster_law import (
     CLIMB,
     ERROR_FRACTION,
@@ -89,7 +90,9 @@ def sensitivities(
 def _core(core: Model, rules: Floats, inputs: Floats) -> tuple[Floats, Floats, list[Floats]]:
     """A core's output, and its derivatives by the parameters, and by each of its inputs."""
     rows, shape = inputs.reshape(-1, len(core.knots)), (*inputs.shape[:-1], -1)
-    fired, memberships, slopes = np.zeros(1, int), [], []
+    fired: Ints = np.zeros(1, int)
+    memberships: list[NDArray] = []
+    slopes: list[NDArray] = []
     for knots, x in zip(core.knots, rows.T, strict=True):
         below = np.searchsorted(knots[1:-1], x, "right")
         gap = np.diff(knots)[below]

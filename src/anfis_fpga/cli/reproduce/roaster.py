@@ -3,18 +3,11 @@ from pathlib import Path
 import click
 
 from anfis_fpga.cli import options
+from anfis_fpga.cli.reproduce import shared
 
 
 @click.command("roaster")
-@click.option(
-    "-o",
-    "directory",
-    type=options.PATH,
-    default="reproduce-roaster",
-    show_default=True,
-    metavar="DIR",
-    help="Folder for the report and the cores.",
-)
+@shared.directory("roaster")
 @click.option("--cores/--no-cores", default=True, help="Compile both trained controllers.")
 @options.seed
 @options.as_json

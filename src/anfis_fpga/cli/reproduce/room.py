@@ -5,18 +5,11 @@ from pathlib import Path
 import click
 
 from anfis_fpga.cli import options
+from anfis_fpga.cli.reproduce import shared
 
 
 @click.command("room")
-@click.option(
-    "-o",
-    "directory",
-    type=options.PATH,
-    default="reproduce-room",
-    show_default=True,
-    metavar="DIR",
-    help="Folder for the report.",
-)
+@shared.directory("room")
 @click.option("--place/--no-place", default=True, help="Measure the hardware, which takes minutes.")
 @options.as_json
 def command(directory: Path, place: bool, as_json: bool) -> None:
