@@ -10,7 +10,7 @@ from filelock import FileLock
 
 from anfis_fpga import processes
 from anfis_fpga.errors import AnfisError
-from anfis_fpga.files import cache_dir, check_disk
+from anfis_fpga.files import cache_dir
 
 _log = logging.getLogger(__name__)
 
@@ -52,7 +52,6 @@ def run_tool(tool: str, args: Sequence[str], cwd: Path) -> str:
     log.write_bytes(b"")
     # This Yosys prints nothing once it has run ABC, but goes on writing to a log file.
     status, printed = _run(tool, ["-l", log.name, *args] if tool == "yosys" else args, cwd)
-    check_disk(cwd)  # the tools do not notice that a file of theirs is cut short
     output = max(printed, log.read_text(encoding="utf-8", errors="replace"), key=len)
     log.write_text(output, encoding="utf-8")
     if status:
@@ -78,4 +77,5 @@ def _run(tool: str, args: Sequence[str], cwd: Path) -> tuple[int, str]:
             _log.info("Preparing %s for this computer: a minute or two, once only.", tool)
 
     # -P keeps files in `cwd` from being imported.
-    return processes.run([sys.executable, "-P", "-c", code, *args], cwd, on_line=announce)
+    command = [sys.executable, "-P", "-c", code, *args]
+    return processes.run(command, cwd, on_line=announce, writes_to=cwd)

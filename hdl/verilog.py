@@ -14,9 +14,9 @@ from anfis_fpga.errors import AnfisError
 # A submodule whose name ends so is synthesised on its own.
 KEPT_SUFFIX = "_kept"
 
-# Our own wrappers, SystemVerilog's built-in names, and words that make a comment a directive.
+# Our own wrappers, the tools' built-in names, and words that make a comment a directive.
 _RESERVED = re.compile(
-    r"anfis_fpga_bench|(board|link)__top|std|process|mailbox|semaphore"
+    r"anfis_fpga_bench|(board|link)__top|TOP|std|process|mailbox|semaphore"
     r"|([Vv]erilator|synopsys)\w*|synthesis|pragma"
 )
 
@@ -85,7 +85,11 @@ def convert(
         ports.append((name, port, PortDirection.Output))
     # Whatever Yosys is on PATH would make the text differ from one machine to the next.
     os.environ.setdefault("AMARANTH_USE_YOSYS", "builtin")
-    body = verilog.convert(m, name=top, ports=ports, emit_src=False, strip_internal_attrs=True)
+    try:
+        body = verilog.convert(m, name=top, ports=ports, emit_src=False, strip_internal_attrs=True)
+    except verilog.YosysError as error:
+        cause = str(error).strip().rpartition("\n")[2]
+        raise AnfisError(f"Yosys could not write the Verilog of {top}: {cause}") from error
     if f"module \\{top} " in body:  # Yosys escapes keywords
         raise AnfisError(f"{top!r} is a Verilog keyword; choose another name for the module")
     body = re.sub(rf"(?m)^(?=module \\\S+{KEPT_SUFFIX} )", '(* keep_hierarchy = "yes" *)\n', body)

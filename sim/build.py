@@ -196,7 +196,7 @@ def _fill(folder: Path, contents: Mapping[str, bytes]) -> None:
 def _call(tools: Toolchain, command: Sequence[PathLike], folder: Path, failure: str) -> None:
     status, output = processes.run(command, folder, env=tools.environment)
     if status:
-        errors = _findings(output, "%Error|.*(?:error:|undefined reference)")
+        errors = _findings(output, "%Error|.*(?:error:|undefined reference|No space left)")
         raise AnfisError(f"{failure}: {errors[0] if errors else _tail(output)}")
 
 

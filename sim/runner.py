@@ -47,11 +47,18 @@ def simulate(
         environment = _environment(rtl.top, modules, python_path, seed) | dict(env or {})
         with ExitStack() as stack:
             command: list[str | Path] = [program]
+            scratch = None
             if waves:
                 scratch = stack.enter_context(staged(waves.parent))
                 command += ["--trace", "--trace-file", scratch / waves.name]
             status, tail = processes.run(
-                command, work, env=environment, on_line=on_line, last_lines=15, timeout_s=timeout_s
+                command,
+                work,
+                env=environment,
+                on_line=on_line,
+                last_lines=15,
+                timeout_s=timeout_s,
+                writes_to=scratch,
             )
         passed = _passed(work / "results.xml")
         if status or not passed:

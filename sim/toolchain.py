@@ -58,9 +58,13 @@ def require() -> Toolchain:
             )
             # Conda packages cannot be moved once unpacked, so a mark tells a whole install.
             shutil.rmtree(prefix, ignore_errors=True)
-            _install(prefix)
-            _quote_own_path(prefix)
-            _mark(prefix).touch()
+            try:
+                _install(prefix)
+                _quote_own_path(prefix)
+                _mark(prefix).touch()
+            except BaseException:
+                shutil.rmtree(prefix, ignore_errors=True)  # it may be what has filled the disk
+                raise
     if tools := _installed():
         return tools
     raise AnfisError(f"conda-forge has no compiler for Verilator on this system; {_CURE}")

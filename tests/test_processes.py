@@ -1,9 +1,11 @@
+import shutil
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from anfis_fpga import processes
+from anfis_fpga import AnfisError, processes
 
 # Like a compiler's driver: a child does the work, with a temporary file.
 TOOL = ["sh", "-c", "sleep 60 & echo $! $(mktemp); wait"]
@@ -29,6 +31,13 @@ def test_an_interruption_stops_the_tools_children(tmp_path):
     with pytest.raises(KeyboardInterrupt) as raised:
         processes.run(TOOL, tmp_path, on_line=interrupt)
     assert_gone(str(raised.value))
+
+
+@pytest.mark.parametrize("tool", [["sleep", "60"], ["true"]], ids=["hangs", "does not notice"])
+def test_a_full_disk_ends_a_tool_that(tmp_path, monkeypatch, tool):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(total=10**9, free=0))
+    with pytest.raises(AnfisError, match="No space left"):
+        processes.run(tool, tmp_path, writes_to=tmp_path)
 
 
 def test_leaving_a_block_stops_the_tools_of_its_jobs_and_of_theirs(tmp_path):

@@ -35,11 +35,15 @@ def cache_dir(name: str) -> Path:
     return folder
 
 
+def is_full(folder: Path, least_bytes: int = _FULL_BYTES) -> bool:
+    usage = shutil.disk_usage(folder)
+    return usage.total > 0 and usage.free < least_bytes  # some network drives tell no sizes
+
+
 def check_disk(folder: Path, *, least_bytes: int = _FULL_BYTES) -> None:
     """Raise if the disk that holds ``folder`` is full."""
-    usage = shutil.disk_usage(folder)
-    if usage.total and usage.free < least_bytes:  # some network drives tell no sizes
-        place = re.sub(rf"/{re.escape(_SCRATCH_PREFIX)}.*", "", str(folder))
+    if is_full(folder, least_bytes):
+        place = _without_scratch(folder)
         raise AnfisError(
             f"{_NO_SPACE} on the disk that holds {place}; free some, or use another disk "
             "(ANFIS_FPGA_CACHE moves the cache, and TMPDIR the temporary files)"
@@ -115,4 +119,14 @@ def write_whole(path: PathLike, content: str | bytes) -> None:
     """Replace ``path`` with all of ``content``, or leave it as it was."""
     path = Path(path).resolve()
     with staged(path.parent) as scratch:
-        (scratch / path.name).write_bytes(content.encode() if isinstance(content, str) else content)
+        data = content.encode() if isinstance(content, str) else content
+        try:
+            (scratch / path.name).write_bytes(data)
+        except OSError as error:
+            error.filename = _without_scratch(path)
+            raise
+
+
+def _without_scratch(path: Path) -> str:
+    """The path as the user knows it."""
+    return re.sub(rf"/{re.escape(_SCRATCH_PREFIX)}[^/]*", "", str(path))

@@ -13,7 +13,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import TypeVar
 
-from anfis_fpga.files import PathLike, scratch_folder
+from anfis_fpga.files import PathLike, check_disk, is_full, scratch_folder
 
 Result = TypeVar("Result")
 
@@ -30,10 +30,12 @@ def run(
     on_line: Callable[[str], None] | None = None,
     last_lines: int | None = None,
     timeout_s: float | None = None,
+    writes_to: Path | None = None,
 ) -> tuple[int, str]:
     """A tool's exit status and what it printed, or the ``last_lines`` of that.
 
     On an interruption or at the time limit, the tool's own children and temporary files go too.
+    If the disk of ``writes_to`` fills, that is the error: some tools hang, and some never notice.
     """
     lines: deque[str] = deque(maxlen=last_lines)
     started, done, waiters = time.monotonic(), threading.Event(), _abandoned.get()
@@ -61,7 +63,11 @@ def run(
             while not done.wait(_WATCH_S):
                 if late := timeout_s and time.monotonic() - started > timeout_s:
                     lines.append(f"stopped at the time limit of {timeout_s} s\n")
-                if late or any(waiter.is_set() for waiter in waiters):
+                if (
+                    late
+                    or (writes_to and is_full(writes_to))
+                    or any(waiter.is_set() for waiter in waiters)
+                ):
                     stop()
                     break
 
@@ -77,6 +83,8 @@ def run(
             stop()
     if any(waiter.is_set() for waiter in waiters):
         raise KeyboardInterrupt  # so that no caller takes the killed tool for a faulty one
+    if writes_to:
+        check_disk(writes_to)
     return status, "".join(lines)
 
 
