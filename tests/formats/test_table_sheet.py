@@ -59,6 +59,15 @@ def test_the_first_table_is_taken_and_the_other_sheets_are_named(path, caplog):
     assert "'Run 1', and not 'Cover', 'Run 2'" in caplog.text
 
 
+def test_one_column_of_numbers_beside_labels_is_no_cover(path):
+    book = openpyxl.load_workbook(path)
+    sheet = book.create_sheet("New samples", 1)
+    for row in [["sample", "a"], ["p", 5], ["q", 3]]:
+        sheet.append(row)
+    book.save(path)
+    assert predict(Model.from_grid({"a": [0, 8]}, [0, 8]), path).tolist() == [5, 3]
+
+
 @pytest.mark.parametrize("sheet", ["Run 2", "run 2", "3", 3])
 def test_a_sheet_is_chosen_by_name_or_number(path, sheet):
     assert read_table(path, sheet=sheet).numbers("y")[-1] == -15

@@ -5,6 +5,7 @@ import logging
 import re
 import zipfile
 import zlib
+from collections.abc import Sequence
 from pathlib import PurePosixPath
 from xml.etree import ElementTree
 
@@ -14,7 +15,7 @@ import polars as pl
 from anfis_fpga import limits
 from anfis_fpga.errors import AnfisError, nearest_hint
 from anfis_fpga.files import PathLike
-from anfis_fpga.formats.table_cells import is_number, is_word
+from anfis_fpga.formats.table_cells import is_missing, is_number, is_word
 from anfis_fpga.formats.table_rows import HEAD_ROWS, Rows, check_length
 from anfis_fpga.formats.text import read_bytes
 
@@ -73,8 +74,9 @@ class _Book:
         cover = None
         for name in self.names:
             cells = self._cells(name, hidden_too=False)
-            rows = [row for row in cells.head(HEAD_ROWS).rows() if any(map(is_number, row))]
-            if any(sum(map(is_number, row)) > 1 or not any(map(is_word, row)) for row in rows):
+            top = cells.head(HEAD_ROWS)
+            rows = [row for row in top.rows() if any(map(is_number, row))]
+            if any(map(_is_no_labelled_value, rows)) or any(map(_is_headed_numbers, top)):
                 return name, cells
             if rows and cover is None:
                 cover = name, cells
@@ -112,6 +114,16 @@ class _Book:
                 f"{self._path}, sheet {name!r}: {values:,} values are spread as far as column "
                 f"{last_column.decode()} and row {height:,}; delete the cells outside the table"
             )
+
+
+def _is_no_labelled_value(row: Sequence[str]) -> bool:
+    return sum(map(is_number, row)) > 1 or not any(map(is_word, row))
+
+
+def _is_headed_numbers(column: pl.Series) -> bool:
+    """Whether two or more numbers stand below the column's last word, and none above it."""
+    kinds = "".join("w" if is_word(cell) else "n" for cell in column if not is_missing(cell))
+    return re.fullmatch("w+nn+", kinds) is not None
 
 
 def _sheet_part(archive: zipfile.ZipFile, name: str) -> str | None:
