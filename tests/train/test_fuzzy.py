@@ -57,6 +57,12 @@ def test_shapes_have_their_values_and_finite_gradients(shape, params, points):
     assert params.grad.isfinite().all()
 
 
+def test_the_hamacher_sum_keeps_a_plateau_level():
+    """Or else the defuzzifiers that look for the maximum would follow rounding errors."""
+    near = 1 - np.logspace(-15, -1, 100)
+    assert (NORMS["hamacher_sum"](np, np.ones(100), near) == 1).all()
+
+
 def test_every_shape_is_checked():
     assert {shape for shape, _, _ in BY_HAND} == set(SHAPES) == set(MEMBERSHIPS)
 

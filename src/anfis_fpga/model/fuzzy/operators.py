@@ -77,6 +77,12 @@ MEMBERSHIPS: dict[str, Callable[..., Array]] = {
     ),
 }
 
+
+def _hamacher_sum(xp: Library, a: Array, b: Array) -> Array:
+    """(a + b - 2ab) / (1 - ab), arranged so that rounding puts no ripple on a plateau at 1."""
+    return divide(xp, a * (1 - b) + b * (1 - a), a * (1 - b) + (1 - a), 1.0)
+
+
 NORMS: dict[str, Callable[[Library, Array, Array], Array]] = {
     "min": lambda xp, a, b: xp.minimum(a, b),
     "prod": lambda xp, a, b: a * b,
@@ -86,7 +92,7 @@ NORMS: dict[str, Callable[[Library, Array, Array], Array]] = {
     "max": lambda xp, a, b: xp.maximum(a, b),
     "probor": lambda xp, a, b: a + b - a * b,
     "einstein_sum": lambda xp, a, b: (a + b) / (1 + a * b),
-    "hamacher_sum": lambda xp, a, b: divide(xp, a + b - 2 * a * b, 1 - a * b, 1.0),
+    "hamacher_sum": _hamacher_sum,
     "bounded_sum": lambda xp, a, b: (a + b).clip(None, 1),
     "sum": lambda xp, a, b: a + b,
 }
