@@ -18,12 +18,13 @@ from anfis_fpga.train.plan import network, tree
 from anfis_fpga.train.plan.outcome import MOST_CUPS
 from anfis_fpga.train.threads import one_thread
 from benchmarks.commands.plan import write_journal
-from benchmarks.figures import Figure
-from benchmarks.group_flow import command_seconds
+from benchmarks.figures import Figure, command_seconds
 from benchmarks.plan_peer import BayesOpt
 from benchmarks.plan_trial import CUPS, HELD_OUT, Ours, RandomSearch, stocks_of, taste
 
 ABLATIONS = ("without_network", "without_search", "by_enumeration")
+# Our settings had more tuning, so the peer also gets the best of these in hindsight.
+BOLDER_PEERS = [(kernel, optimism) for kernel in ("rbf", "quadratic") for optimism in (5, 8)]
 
 
 def policy_alone(process, weights, stock):
@@ -56,10 +57,12 @@ def trial(process, seed):
     ours, peer, chance = (
         taste(make(process, seed), process, seed) for make in (Ours, BayesOpt, RandomSearch)
     )
+    bolder = {each: taste(BayesOpt(process, seed, *each), process, seed) for each in BOLDER_PEERS}
     liking, found = SimulatedTaster(process, seed).liking, defaultdict(list)
     for stock in stocks_of(process, seed)[1]:
         truth = liking(recipes := process.recipes(stock))
         picks = {"bayesopt": peer.best(recipes), "random": chance.best(recipes)}
+        picks |= {each: other.best(recipes) for each, other in bolder.items()}
         for name, choose in choosers(ours).items():
             start = time.process_time()
             picks[name] = choose(stock)
@@ -103,6 +106,8 @@ def run():
             yield Figure(f"regret_vs_{peer}{suffix}", ours / theirs, at_most=target)
         yield Figure(f"regret{suffix}", ours)
     ours, theirs = column("regret", "ours"), column("regret", "bayesopt")
+    luckiest = min(column("regret", each).mean() for each in ("bayesopt", *BOLDER_PEERS))
+    yield Figure("regret_vs_bayesopt_in_hindsight", ours.mean() / luckiest)
     yield Figure("regret_worst_taster", ours.max(), theirs.max())
     yield Figure("share_won_against_bayesopt", np.mean(ours < theirs))
     error = (ours - theirs).std(ddof=1) / np.sqrt(len(ours))
