@@ -25,7 +25,7 @@ def nearest_hint(name: str, known: Iterable[str]) -> str:
 
 def refuse_newer(place: object, version: object, newest: int) -> None:
     """Check the format version that a stored file gives."""
-    if type(version) is not int or version < 1:
+    if not isinstance(version, int | float) or not version >= 1:
         raise AnfisError(f"{place} has format version {version!r}; versions count from 1")
     if version > newest:
         raise AnfisError(

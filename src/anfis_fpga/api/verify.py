@@ -21,6 +21,7 @@ BUS_TESTBENCH_FOLDER = "bus_testbench"  # a folder may be reused for the other k
 WAVES_FILE = "waves.vcd"
 DEFAULT_VECTORS = 10_000
 MAX_VECTORS_WITH_WAVES = 500_000
+_CLOCKS_WORTH_OPTIMISING = 30_000_000  # -O2 adds a second to the build, and saves a third
 
 log = logging.getLogger(__name__)
 
@@ -81,6 +82,9 @@ def verify(
         log.info(f"{own} differs from the standard tests that run now; --testbench runs it.")
     toolchain.require()  # a missing tool is not the design's fault
     folder, package = (own, own.name) if testbench else (standard, module.__name__)
+    long_run = (
+        isinstance(design, Design) and vectors * design.interval_cycles > _CLOCKS_WORTH_OPTIMISING
+    )
     checked = 0
 
     def count(line: str) -> None:
@@ -104,6 +108,7 @@ def verify(
                 seed=seed,
                 visible=[],
                 waves=own / WAVES_FILE if waves else None,
+                optimise=2 if long_run else 1,
                 on_line=count,
             )
         except AnfisError as error:
