@@ -24,7 +24,9 @@ def test_a_controller_remembers_its_machine_and_profile(cli, tmp_path, profile):
     path, folder = tmp_path / "c.json", tmp_path / "roast"
     given = ("--machine", "popper-80g", "--profile", profile, "--updates", 2)
     trained = json.loads(cli("roaster", "train", "-o", path, *given, "--json").stdout)
-    assert trained["rmse_c"]["polish"] < trained["rmse_c"]["ppo"] < 1.5
+    assert (
+        trained["rmse_c"]["polish"] < trained["rmse_c"]["ppo"] < 1.5 and trained["kept"] == "polish"
+    )
     figures = json.loads(cli("roaster", "simulate", path, "-o", folder, "--json").stdout)
     assert figures["steps"] == 61 and figures["rmse_c"] < 1.5
     assert "80 g on the profile “&lt;b&gt;short.csv”" in (folder / "report.html").read_text("utf-8")
@@ -32,6 +34,19 @@ def test_a_controller_remembers_its_machine_and_profile(cli, tmp_path, profile):
     curves = np.genfromtxt(folder / "roast.csv", delimiter=",", names=True)
     rmse_c = np.sqrt(np.mean((curves["probe_c"] - curves["target_c"]) ** 2))
     assert rmse_c == pytest.approx(figures["rmse_c"], abs=1e-3)
+
+
+def test_train_and_the_report_name_an_earlier_stage_that_is_kept(cli, profile, monkeypatch):
+    def harm(actor, *_):
+        actor.gains.data += 2
+
+    monkeypatch.setattr("anfis_fpga.train.roaster.recipe.polish", harm)
+    path = profile.with_name("c.json")
+    said = cli("roaster", "train", "-o", path, "--profile", profile, "--updates", 0).stdout
+    record = load_controller(path).training
+    error = f"{record['rmse_c'][record['kept']]:.3f} °C"
+    assert record["kept"] != "polish" and f"Kept the stage with {error}" in said
+    assert f"{error} (kept)" in roaster.simulate(path, path.parent).report.read_text("utf-8")
 
 
 def test_a_profile_beyond_the_heater_is_refused_before_training(cli, tmp_path, caplog):

@@ -121,12 +121,12 @@ class Actor(nn.Module):
         at_rest = interpolate([error, target], back[:, len(rate) // 2], observations[:, [2, 0]])
         return torch.stack([heat, at_rest], 1)
 
-    def controller(self, **training: Any) -> Controller:
+    def controller(self) -> Controller:
         forward, back = (
             build_model(self.knots[name], rules.numpy(force=True), list(CORES[name]), HEAT)
             for name, rules in self.consequents().items()
         )
-        return Controller(forward, back, self.tuning, training)
+        return Controller(forward, back, self.tuning)
 
 
 def _held(values: Tensor, *axes: int) -> Tensor:

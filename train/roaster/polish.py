@@ -1,8 +1,7 @@
 """Gauss-Newton steps on the rules and the filters' gains together, through the closed loop.
 
 PPO cannot reach the gains, which lie outside the actor, and the best gains depend on the rules.
-The cost is that of `search`: the logarithm of the mean RMSE, and a price on heater steps past the
-limit.
+The cost is `search.costs`.
 """
 
 from collections.abc import Sequence

@@ -10,11 +10,11 @@ from anfis_fpga.model.roaster_law import Controller
 from anfis_fpga.progress import progress
 from anfis_fpga.sim.roaster import Machine, Profile, random_machine
 from anfis_fpga.sim.roaster.loop import Loop, Roast, Upset, random_roasts
-from anfis_fpga.sim.roaster.scores import Scores, scores
+from anfis_fpga.sim.roaster.scores import scores
 from anfis_fpga.train.roaster.actor import Actor
 from anfis_fpga.train.roaster.learn import fit_feedforward, learn
 from anfis_fpga.train.roaster.polish import polish
-from anfis_fpga.train.roaster.search import Effort, first_guess, linear_law, search
+from anfis_fpga.train.roaster.search import Effort, costs, first_guess, linear_law, search
 from anfis_fpga.train.threads import one_thread
 
 _TRAINING_ROASTS, _CHECKING_ROASTS = 512, 64
@@ -68,32 +68,46 @@ def linear_start(
 def train_controller(
     machine: Machine, profile: Profile, *, updates: int, seed: int, effort: Effort = EFFORT
 ) -> Controller:
-    """The training record has each stage's mean RMSE, on roasts that were not trained on."""
+    """The training record has each stage's mean RMSE, on roasts that were not trained on.
+
+    It also names the stage that was kept: where the loop oscillates, a later one can do harm.
+    """
     rng, roasts = np.random.default_rng([seed, 2]), training_roasts(machine, profile, seed)
     check = Loop(random_roasts(machine, profile, _CHECKING_ROASTS, rng), rng)
-    actor, stages = linear_start(machine, profile, roasts, effort, seed), {}
+    actor = linear_start(machine, profile, roasts, effort, seed)
+    stages, results = {}, {}
 
-    def finish(stage: str) -> Scores:
-        result = scores(check.run(actor.controller().law().step))
-        stages[stage] = result.rmse_c
-        return result
+    def finish(stage: str) -> None:
+        stages[stage] = actor.controller()
+        results[stage] = scores(check.run(stages[stage].law().step))
 
     finish("search")
     fit_feedforward(actor, roasts[:128], rng)
     finish("least_squares")
     curve = list(progress("PPO", learn(actor, roasts, updates, rng), total=updates))
     finish("ppo")
-    polish(actor, _with_fan_drops(roasts, rng), rng)
-    final = finish("polish")
-    return actor.controller(
-        machine=asdict(machine),
-        profile={
+    polish(actor, roasts := _with_fan_drops(roasts, rng), rng)
+    finish("polish")
+    rmse_c = {stage: result.rmse_c for stage, result in results.items()}
+    rivals = {stage: each for stage, each in stages.items() if rmse_c[stage] < rmse_c["polish"]}
+    kept = _cheapest({"polish": stages["polish"]} | rivals, roasts, seed) if rivals else "polish"
+    training = {
+        "machine": asdict(machine),
+        "profile": {
             "name": Path(profile.name).name,
             "time_s": profile.time_s.tolist(),
             "target_c": profile.target_c.tolist(),
         },
-        seed=seed,
-        rmse_c=stages,
-        heater_step=final.heater_step,
-        curve=np.round(curve, 4).tolist(),
-    )
+        "seed": seed,
+        "rmse_c": rmse_c,
+        "kept": kept,
+        "heater_step": results[kept].heater_step,
+        "curve": np.round(curve, 4).tolist(),
+    }
+    return replace(stages[kept], training=training)
+
+
+def _cheapest(stages: dict[str, Controller], roasts: list[Roast], seed: int) -> str:
+    """A lower error may be bought with heater steps, or be lost in streamed and upset roasts."""
+    loop = Loop(roasts, seed)
+    return min(stages, key=lambda name: costs(loop.run(stages[name].law().step), loop.streamed)[0])

@@ -11,7 +11,7 @@ from anfis_fpga.model import Floats, Ints
 from anfis_fpga.model.roaster_law import CORES, FULL_HEAT, GAIN_BITS, HEAT, Law, Tuning, code_scales
 from anfis_fpga.progress import progress
 from anfis_fpga.sim.roaster import Machine, Roaster
-from anfis_fpga.sim.roaster.loop import Control, Flags, Loop, Roast
+from anfis_fpga.sim.roaster.loop import Control, Flags, Loop, Roast, Trace
 from anfis_fpga.sim.roaster.pid import Pid, PidControl
 from anfis_fpga.sim.roaster.plant import bean_j_kg_k
 
@@ -49,11 +49,15 @@ def search(
         columns = (start * np.exp(reach * points)).repeat(len(some), axis=0).T
         loop = Loop(some, rng, _POPULATION)
         trace = loop.run(control(dict(zip(guess, columns, strict=True))))
-        rmse_c, steps = (v.reshape(_POPULATION, -1) for v in (trace.rmse_c, trace.heater_step))
-        excess = np.array([step_excess(row, loop.streamed[: len(some)]).max() for row in steps])
-        costs = np.log(rmse_c.mean(1) + 1e-3) + EXCESS_COST * np.maximum(excess, 0)
-        strategy.tell(list(zip(points, costs, strict=True)))
+        strategy.tell(list(zip(points, costs(trace, loop.streamed[: len(some)]), strict=True)))
     return dict(zip(guess, (start * np.exp(reach * strategy.mean)).tolist(), strict=True))
+
+
+def costs(trace: Trace, streamed: Flags) -> Floats:
+    """For each copy of the roasts: the logarithm of the mean RMSE, and a price on excess steps."""
+    rmse_c, steps = (v.reshape(-1, len(streamed)) for v in (trace.rmse_c, trace.heater_step))
+    excess = np.array([step_excess(row, streamed).max() for row in steps])
+    return np.log(rmse_c.mean(1) + 1e-3) + EXCESS_COST * np.maximum(excess, 0)
 
 
 def step_excess(heater_step: Floats, streamed: Flags) -> Floats:

@@ -80,10 +80,11 @@ def _scores(figures: Mapping[str, Any]) -> dict[str, str]:
     return {name: form.format(figures[k]) for k, (name, form) in _SCORES.items() if k in figures}
 
 
-def _stages(record: Any) -> dict[str, str]:
+def _stages(training: Mapping[str, Any]) -> dict[str, str]:
     """A training record is free-form, so what is no figure is left out."""
+    record, kept = training.get("rmse_c"), training.get("kept")
     return {
-        f"RMSE after {name}": f"{record[key]:.3f} °C"
+        f"RMSE after {name}": f"{record[key]:.3f} °C{' (kept)' if key == kept else ''}"
         for key, name in STAGES.items()
         if isinstance(record, dict) and isinstance(record.get(key), float)
     }
@@ -127,7 +128,7 @@ def roast_report(
             Section(
                 "Controller",
                 "Its membership functions, and its error on roasts left out of training.",
-                cores | _stages(controller.training.get("rmse_c")),
+                cores | _stages(controller.training),
                 plots=[_cores(controller)],
             ),
             Section("Machine", facts=machine),

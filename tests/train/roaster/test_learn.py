@@ -9,6 +9,7 @@ from anfis_fpga.model.roaster_law import FULL_HEAT
 from anfis_fpga.sim.roaster import Machine, Profile
 from anfis_fpga.sim.roaster.loop import Loop, Roast, changed, random_roasts
 from anfis_fpga.sim.roaster.pid import PidControl
+from anfis_fpga.train.roaster import recipe
 from anfis_fpga.train.roaster.actor import Actor, observations
 from anfis_fpga.train.roaster.learn import learn, observe
 from anfis_fpga.train.roaster.polish import polish
@@ -91,3 +92,16 @@ def test_sensitivities_foretell_what_a_small_change_does(name, monkeypatch):
     # The probe's rounding jitters each heater step, so these agree only on average.
     found = np.diff(after.heat - before.heat, axis=0)
     assert np.sum(found * steps[1:]) / np.sum(steps**2) == pytest.approx(1, abs=0.4)
+
+
+def test_a_stage_that_does_harm_is_not_kept(monkeypatch):
+    def harm(actor, *_):
+        actor.gains.data += 2
+        actor.tuning = replace(actor.tuning, level=10)
+
+    monkeypatch.setattr(recipe, "polish", harm)
+    controller = recipe.train_controller(MACHINE, PROFILE, updates=0, seed=0, effort=Effort(3, 8))
+    errors, kept = controller.training["rmse_c"], controller.training["kept"]
+    assert errors["polish"] > 2 * errors[kept]
+    assert rmse_c(controller.law().step) == pytest.approx(errors[kept], rel=0.3)
+    assert controller.training["heater_step"] < 0.035

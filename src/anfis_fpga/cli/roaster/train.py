@@ -31,11 +31,14 @@ def command(path: Path, as_json: bool, **settings: Any) -> None:
     from anfis_fpga.api.roaster.training import train
 
     record = train(path, **settings).training
-    rmse_c, step = record["rmse_c"], record["heater_step"]
+    rmse_c, kept, step = record["rmse_c"], record["kept"], record["heater_step"]
+    earlier = f"Kept the stage with {rmse_c[kept]:.3f} °C, as the later ones did worse\n"
     text = (
         f"Probe RMSE on unseen roasters: {rmse_c['search']:.3f} °C at the linear start, "
         f"{rmse_c['least_squares']:.3f} after least squares, {rmse_c['ppo']:.3f} after PPO, "
         f"{rmse_c['polish']:.3f} after the polish\n"
+        f"{'' if kept == 'polish' else earlier}"
         f"Mean heater step: {step:.1%} of full power\nWrote {path}"
     )
-    options.emit({"controller": path, "rmse_c": rmse_c, "heater_step": step}, text, as_json=as_json)
+    figures = {"controller": path, "rmse_c": rmse_c, "kept": kept, "heater_step": step}
+    options.emit(figures, text, as_json=as_json)
