@@ -63,3 +63,19 @@ def test_files_that_make_no_one_design_are_refused(tmp_path, names, cause):
         (tmp_path / name).write_text("module m; endmodule\n")
     with pytest.raises(AnfisError, match=cause):
         anfis_fpga.simulate(*(tmp_path / name for name in names))
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ("reg done = 0; initial begin wait (done); $finish; end", "came to rest"),
+        ('if (1) $error("too wide"); initial $finish;', "too wide"),
+        ('if (1) $fatal(1, "too wide"); initial $finish;', "too wide"),
+        ('reg m[0:3]; initial begin $readmemh("a.hex", m); $finish; end', "reads a.hex"),
+        ('\n`include "/checks.vh"\n', "by name alone"),
+    ],
+)
+def test_a_testbench_that_could_pass_unchecked_fails(tmp_path, body, cause):
+    (tmp_path / "tb.sv").write_text(f"module tb; {body} endmodule\n")
+    with pytest.raises(AnfisError, match=cause):
+        anfis_fpga.simulate(tmp_path / "tb.sv")

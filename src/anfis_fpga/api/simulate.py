@@ -1,5 +1,7 @@
 """Running a user's own testbench with the Verilator that `verify` uses."""
 
+import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -7,6 +9,13 @@ from anfis_fpga import processes
 from anfis_fpga.errors import AnfisError
 from anfis_fpga.files import PathLike
 from anfis_fpga.sim.build import Rtl, build
+
+_OPTIONS = (
+    "--assert",  # the default only from 5.038
+    "--autoflush",  # or a testbench that hangs shows nothing
+    "-Werror-MODDUP",  # or the first of two modules of one name is taken
+    *("-Werror-USERERROR", "-Werror-USERFATAL"),  # $error and $fatal during elaboration
+)
 
 
 def simulate(
@@ -26,10 +35,31 @@ def simulate(
     sources = [path for path in paths.values() if path.suffix in (".v", ".sv")]
     if not sources:
         raise AnfisError("give at least one .v or .sv file, the testbench first")
+    for path in paths.values():
+        # Builds are cached by the files given, so an edit to any other would go unseen.
+        if outside := re.search(rb'(?m)^\s*[`#]include\s*"(/[^"]*)', path.read_bytes()):
+            raise AnfisError(
+                f"{path} includes {os.fsdecode(outside[1])}; give that file too, and include it "
+                "by name alone"
+            )
     has_harness = any(path.suffix == ".cpp" for path in paths.values())
-    # Left alone, Verilator takes the first of two modules of one name.
-    options = ["-Werror-MODDUP", *([] if has_harness else ["--main"])]
+    options = [*_OPTIONS, *([] if has_harness else ["--main"])]
     rtl = Rtl(top or sources[0].stem, paths, options=options)
-    status, _ = processes.run([build(rtl)], Path(), on_line=on_line, last_lines=0)
+    finished = False
+
+    def watch(line: str) -> None:
+        nonlocal finished
+        on_line(line)
+        finished |= line.endswith(": Verilog $finish")
+        # Verilator goes on with zeros, on which a testbench may well pass.
+        if missing := re.search(r"%Warning: (.*):0: \$readmem file not found", line):
+            raise AnfisError(f"{rtl.top} reads {missing[1]}, which is not found from {Path.cwd()}")
+
+    status, _ = processes.run([build(rtl)], Path(), on_line=watch, last_lines=0)
     if status:
         raise AnfisError(f"the simulation of {rtl.top} failed")
+    if not (finished or has_harness):
+        raise AnfisError(
+            f"the simulation of {rtl.top} came to rest before any $finish; give the testbench "
+            "first or name it with --top, and end it with $finish"
+        )

@@ -13,8 +13,9 @@ from anfis_fpga.cli import options
 def command(files: tuple[Path, ...], top: str | None) -> None:
     """Run a testbench of your own under Verilator.
 
-    Give the testbench, then the other Verilog files, and any files that they include. $fatal,
-    $error and $stop fail the run. A .cpp file is a harness that includes Vtop.h and has main().
+    Give the testbench, then the other Verilog files, and any files that they include. The run
+    passes if it reaches $finish; $fatal, $error and $stop fail it. A .cpp file is a harness that
+    includes Vtop.h and has main(), whose exit status then decides.
     """
     from anfis_fpga.api.simulate import simulate
 
