@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import shutil
 
@@ -188,6 +189,12 @@ def test_a_users_tests_run_on_request_and_survive(folder):
 
 
 @slow
+def test_a_read_only_folder_is_verified(folder, monkeypatch, caplog):
+    monkeypatch.setattr(os, "access", lambda path, mode: path != folder)  # root may write anywhere
+    assert verify(folder, vectors=0).vectors
+    assert "No testbench is left" in caplog.text
+
+
 def test_waves_are_written_on_failure_too(folder):
     waves = folder / verify(folder, vectors=0, waves=True).waves
     assert "in_x0" in waves.read_text()

@@ -130,8 +130,8 @@ def _leave_testbench(standard: Path, folder: Path) -> None:
         for name, content in _sources(standard).items():
             if not (folder / name).exists():
                 write_whole(folder / name, content)
-    except OSError as error:
-        log.warning(f"No testbench is left in {folder}: {error.strerror}.")
+    except (OSError, AnfisError) as error:
+        log.warning(f"No testbench is left in {folder}: {error}.")
 
 
 def _sources(testbench: Path) -> dict[str, bytes]:
