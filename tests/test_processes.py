@@ -1,4 +1,6 @@
 import shutil
+import subprocess
+import sys
 import time
 from pathlib import Path
 from types import SimpleNamespace
@@ -14,6 +16,10 @@ TOOL = ["sh", "-c", "sleep 60 & echo $! $(mktemp); wait"]
 def assert_gone(line):
     pid, temporary = line.split(maxsplit=1)
     assert not Path(temporary).exists()
+    assert_dead(pid)
+
+
+def assert_dead(pid):
     for _ in range(500):
         try:
             if ") Z" in Path(f"/proc/{pid}/stat").read_text():
@@ -31,6 +37,15 @@ def test_an_interruption_stops_the_tools_children(tmp_path):
     with pytest.raises(KeyboardInterrupt) as raised:
         processes.run(TOOL, tmp_path, on_line=interrupt)
     assert_gone(str(raised.value))
+
+
+def test_a_run_that_is_killed_takes_the_tools_children_along(tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    code = f"from anfis_fpga.processes import run; run({TOOL}, '.', on_line=print)"
+    with subprocess.Popen([sys.executable, "-uc", code], stdout=subprocess.PIPE) as host:
+        pid = int(host.stdout.readline().split()[0])
+        host.kill()
+    assert_dead(pid)
 
 
 @pytest.mark.parametrize("tool", [["sleep", "60"], ["true"]], ids=["hangs", "does not notice"])

@@ -41,6 +41,7 @@ def run(
     started, done, waiters = time.monotonic(), threading.Event(), _abandoned.get()
     with (
         scratch_folder() as temporary,
+        _process_group() as group,
         subprocess.Popen(
             command,
             cwd=cwd,
@@ -50,14 +51,13 @@ def run(
             stderr=subprocess.STDOUT,
             encoding="utf-8",
             errors="replace",
-            process_group=0,
+            process_group=group,
         ) as process,
     ):
 
         def stop() -> None:
-            if process.returncode is None:
-                with suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
+            with suppress(ProcessLookupError, PermissionError):  # macOS, if all are dead
+                os.killpg(group, signal.SIGKILL)
 
         def watch() -> None:
             while not done.wait(_WATCH_S):
@@ -86,6 +86,17 @@ def run(
     if writes_to:
         check_disk(writes_to)
     return status, "".join(lines)
+
+
+@contextmanager
+def _process_group() -> Iterator[int]:
+    """A group that dies when its leader's input closes, as it does even if this run is killed."""
+    command = ["/bin/sh", "-c", "read -r line; kill -s KILL 0"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, process_group=0) as leader:
+        try:
+            yield leader.pid
+        finally:
+            leader.kill()  # a fork of this process may hold the pipe open
 
 
 @contextmanager
