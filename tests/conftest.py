@@ -21,6 +21,6 @@ def cli():
     """Run the command line in this process: ``cli("fit", path)`` gives click's result."""
     from click.testing import CliRunner
 
-    from anfis_fpga.cli.main import root
+    from anfis_fpga.cli.root import root
 
     return lambda *args: CliRunner().invoke(root, [str(a) for a in args], catch_exceptions=False)
