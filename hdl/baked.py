@@ -15,6 +15,8 @@ from anfis_fpga.model import FixedModel, Ints
 _MAX_WORDS_IN_LOGIC = 64
 # A ROM that is not on the critical path goes to block RAM from this size on.
 _MIN_BITS_IN_BLOCK = 2048
+# Verilator takes several times the time and memory to compile a ROM of wider words.
+_MAX_WORD_BITS = 256
 # Up to here an input's intervals can each have faster, larger logic of their own.
 _FEW_INTERVALS = 8
 
@@ -87,7 +89,12 @@ class BakedParameters(Parameters):
     def read_terms(self, m: Module, cell: Value, enable: Value | None) -> list[Value]:
         table = self._table()
         if self.large:
-            return read_rom(m, "terms", table, cell, enable, block=True)
+            widest = max(map(self.arithmetic.stored_bits, range(len(table))))
+            parts = np.array_split(table, math.ceil(len(table) / (_MAX_WORD_BITS // widest)))
+            roms = (
+                read_rom(m, f"terms{i}", p, cell, enable, block=True) for i, p in enumerate(parts)
+            )
+            return [term for rom in roms for term in rom]
         # Block RAM is slow to answer, but the sums are not needed until the products are.
         operands = read_rom(m, "operands", table[1::2], cell, enable, block=False)
         bits = table[::2].size * self.term_bits[0]
