@@ -17,8 +17,9 @@ from anfis_fpga.boards.manifest import Build, Manifest, Usage, sha256, write_man
 from anfis_fpga.boards.pins import PoweredUp
 from anfis_fpga.boards.yowasp import ToolError, run_tool, tool_version
 from anfis_fpga.errors import AnfisError
-from anfis_fpga.files import cache_dir, scratch_folder, staged
+from anfis_fpga.files import scratch_folder, staged
 from anfis_fpga.progress import progress
+from anfis_fpga.user_cache import cache_dir
 
 LOG_FOLDER = "logs"
 _TOP = "board__top"  # Amaranth's files take this name too

@@ -10,7 +10,7 @@ from filelock import FileLock
 
 from anfis_fpga import processes
 from anfis_fpga.errors import AnfisError
-from anfis_fpga.files import cache_dir
+from anfis_fpga.user_cache import cache_dir
 
 _log = logging.getLogger(__name__)
 

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from anfis_fpga.files import cache_dir, scratch_folder
+from anfis_fpga.files import scratch_folder
+from anfis_fpga.user_cache import cache_dir
 
 MAX_BYTES = 500 * 10**6  # of each kind
 _IN_USE_SECONDS = 3600  # another run may be about to open so recent an entry

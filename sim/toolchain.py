@@ -13,7 +13,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from anfis_fpga.errors import AnfisError
-from anfis_fpga.files import cache_dir
+from anfis_fpga.user_cache import cache_dir
 
 OLDEST_VERILATOR = "5.036"  # what cocotb 2.1 needs
 INSTALLED_VERILATOR = "5.052"

@@ -9,8 +9,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-import platformdirs
-
 from anfis_fpga.errors import AnfisError
 
 PathLike = str | os.PathLike[str]
@@ -19,20 +17,6 @@ _SCRATCH_PREFIX = ".anfis-fpga-"
 _NO_SPACE = "No space left"  # in the words of the system, and of the tools that quote it
 # A tool that fails removes what it half wrote, which frees some room again.
 _FULL_BYTES, _NEARLY_FULL_BYTES = 64 * 1024, 500 * 10**6
-
-
-def cache_dir(name: str) -> Path:
-    """A folder in the user's cache, which ``ANFIS_FPGA_CACHE`` moves."""
-    root = os.environ.get("ANFIS_FPGA_CACHE") or platformdirs.user_cache_dir("anfis-fpga")
-    folder = Path(root).absolute() / name
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise AnfisError(
-            f"cannot make the cache folder {folder}: {error.strerror}; "
-            "set ANFIS_FPGA_CACHE to a folder that you can write to"
-        ) from error
-    return folder
 
 
 def is_full(folder: Path, least_bytes: int = _FULL_BYTES) -> bool:

@@ -18,7 +18,7 @@ from anfis_fpga.cli import options
 def command(source: Path, path: Path | None) -> None:
     """Print a model or a rule base as rules in words, and draw it."""
     from anfis_fpga.api.show import show
-    from anfis_fpga.files import cache_dir
+    from anfis_fpga.user_cache import cache_dir
 
     if path is None:
         key = hashlib.sha256(bytes(source.absolute())).hexdigest()[:12]

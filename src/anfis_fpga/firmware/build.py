@@ -8,7 +8,7 @@ from pathlib import Path
 
 from anfis_fpga import processes
 from anfis_fpga.errors import AnfisError
-from anfis_fpga.files import cache_dir, scratch_folder
+from anfis_fpga.files import scratch_folder
 from anfis_fpga.firmware.drivers import C_FOLDER, c_driver, render
 from anfis_fpga.formats import commands, frames, soc_commands
 from anfis_fpga.formats import machine as layout
@@ -16,6 +16,7 @@ from anfis_fpga.formats.machine import Firmware, Machine
 from anfis_fpga.formats.registers import RegisterMap
 from anfis_fpga.model import Model
 from anfis_fpga.model.loading import Capacity
+from anfis_fpga.user_cache import cache_dir
 
 Files = Mapping[str, str | Path]
 
