@@ -3,7 +3,6 @@
 Regret is the true liking that a recipe gives away, against the best of all allowed recipes.
 """
 
-import os
 import tempfile
 import time
 from collections import defaultdict
@@ -18,7 +17,7 @@ from anfis_fpga.train.plan import network, tree
 from anfis_fpga.train.plan.outcome import MOST_CUPS
 from anfis_fpga.train.threads import one_thread
 from benchmarks.commands.plan import write_journal
-from benchmarks.figures import Figure, command_seconds
+from benchmarks.figures import Figure, run_command
 from benchmarks.plan_peer import BayesOpt
 from benchmarks.plan_trial import CUPS, HELD_OUT, Ours, RandomSearch, stocks_of, taste
 
@@ -80,9 +79,8 @@ def suggest_seconds(count):
         scores = write_journal(journal := Path(folder) / "simulated.jsonl", count)
         plan.score(journal, {"cup": np.arange(count) + 1, "score": scores()})
         plan.learn(journal)
-        before = sum(os.times()[2:4])
-        walls = [command_seconds("plan", "suggest", journal, "new", "--size", 7) for _ in range(3)]
-        return np.median(walls), (sum(os.times()[2:4]) - before) / len(walls)
+        costs = [run_command("plan", "suggest", journal, "new", "--size", 7) for _ in range(3)]
+        return np.median([(cost.seconds, cost.cpu_seconds) for cost in costs], axis=0)
 
 
 def run():

@@ -33,6 +33,7 @@ class Adam:
     """Adam, in which the elements of a tensor may share part of their scale.
 
     With none ``shared``, it moves a rule that hardly ever fires as far as one that always does.
+    `torch.optim.Adam` cannot share, and first spends seconds on loading a compiler.
     """
 
     def __init__(self, parameters: Iterable[Tensor], shared: float = 0.0) -> None:

@@ -1,18 +1,17 @@
 """Trains the network on the search's own games, which the outcome model scores."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
-from torch.optim.adam import adam
 
 from anfis_fpga.model import Floats
 from anfis_fpga.progress import progress
 from anfis_fpga.train.plan import network
 from anfis_fpga.train.plan.outcome import Outcome
 from anfis_fpga.train.plan.tree import OPTIMISM, Forest, openings
+from anfis_fpga.train.ppo import Adam
 
 
 @dataclass(frozen=True)
@@ -40,21 +39,6 @@ def loss(
     return error + cross_entropy + l2 * sum(layer.square().sum() for layer in weights)
 
 
-def _adam(layers: list[torch.Tensor], rate: float) -> Callable[[torch.Tensor], None]:
-    """A step down a loss. `torch.optim.Adam` would first spend seconds on loading a compiler."""
-    means, squares = ([torch.zeros_like(layer) for layer in layers] for _ in range(2))
-    counts = [torch.zeros(()) for _ in layers]
-    usual: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0}
-    usual |= {"amsgrad": False, "maximize": False}
-
-    def step(value: torch.Tensor) -> None:
-        slopes = list(torch.autograd.grad(value, layers))
-        with torch.no_grad():
-            adam(layers, slopes, means, squares, [], counts, fused=True, lr=rate, **usual)
-
-    return step
-
-
 def train(
     outcome: Outcome,
     weights: network.Weights | None,
@@ -69,7 +53,7 @@ def train(
         torch.tensor(layer, dtype=torch.float32, requires_grad=True)
         for layer in weights or network.random_weights(process, rng)
     ]
-    step = _adam(layers, settings.learning_rate)
+    optimiser = Adam(layers)
     spread, low, high = np.array([(p.spread, p.low, p.high) for p in process.properties]).T
     memory: list[tuple[Floats, Floats, Floats]] = []
     losses = []
@@ -91,6 +75,6 @@ def train(
         for rows in rng.integers(len(columns[0]), size=(settings.steps, settings.batch)):
             seen_rows, probabilities, outcomes = (column[rows] for column in columns)
             value = loss(layers, seen_rows, probabilities, outcomes, settings.l2)
-            step(value)
+            optimiser.descend(value, settings.learning_rate)
         losses.append(value.item())
     return current(), losses

@@ -54,12 +54,12 @@ def build_firmware(
             "use fewer membership functions or fewer models"
         )
     if not machine.small:
-        return Firmware(image, used, registers)
+        return Firmware(image, registers)
     headers = {name: text for name, text in files.items() if name.endswith(".h")}
     files = {**headers, "boot.c": C_FOLDER / "boot.c"}
     boot, _ = _link(files, registers, machine, origin=layout.BOOT_ADDRESS, optimise="-Os")
     assert len(boot) <= layout.BOOT_BYTES
-    return Firmware(image, used, registers, boot)
+    return Firmware(image, registers, boot)
 
 
 def generated_files(registers: RegisterMap, machine: Machine) -> Files:

@@ -33,13 +33,9 @@ class Machine:
 
 @dataclass(frozen=True)
 class Firmware:
-    """``image`` goes at address 0, and takes ``used_bytes`` with its data, buffers and stack.
-
-    It was built for ``registers``. ``boot`` is a small machine's boot ROM.
-    """
+    """``image`` goes at address 0, and suits ``registers``. ``boot`` is a small machine's ROM."""
 
     image: bytes
-    used_bytes: int
     registers: RegisterMap
     boot: bytes = b""
 
