@@ -34,7 +34,7 @@ def _streamed():
     """The shipped controller on the roaster group's test roasts, against PIDs tuned streamed."""
     loop = Loop(changed(TEST, streamed=True), TEST_SEED)
     ours = scores(loop.run(load_controller().law().step))
-    plain, sloped = (scores(loop.run(pid(kind, True)())) for kind in ("constant", "linear"))
+    plain, sloped = (scores(loop.run(pid(kind, True))) for kind in ("constant", "linear"))
     yield Figure("rmse_vs_pid_streamed", ours.rmse_c / plain.rmse_c, at_most=0.7)
     yield Figure("rmse_vs_pid_streamed_same_slope", ours.rmse_c / sloped.rmse_c)
     for name in ("rmse_c", "heater_step"):
