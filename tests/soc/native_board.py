@@ -2,6 +2,8 @@
 
 import ctypes
 
+from amaranth import Fragment
+
 from anfis_fpga import quantise
 from anfis_fpga.firmware.build import generated_files
 from anfis_fpga.firmware.drivers import C_FOLDER
@@ -59,6 +61,7 @@ int exchange(const uint8_t *received, int length, uint8_t *sent) {
 
 def board_library(model, folder):
     soc = Soc(core_peripherals([quantise(model)], FORM, reloadable=True), MACHINE)
+    Fragment.get(soc, None)  # or Amaranth warns that it was never used
     files = generated_files(soc.map, MACHINE)
     files["soc.h"] = _MOCKS + files["soc.h"]
     files["uart.h"] = "int uart_get(void);\nvoid uart_put(uint8_t byte);\n"
