@@ -11,8 +11,8 @@ from benchmarks.figures import Figure, run_command
 AREAS = [module.name for module in pkgutil.iter_modules(commands.__path__)]
 
 
-def run(areas=AREAS):
-    for area in areas:
+def run():
+    for area in AREAS:
         cases = importlib.import_module(f"{commands.__name__}.{area}").cases
         for scale in (1, 10):
             with tempfile.TemporaryDirectory() as folder:

@@ -2,7 +2,6 @@
 
 import json
 import statistics
-import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ from amaranth import Module, Signal, Value
 from amaranth.lib.wiring import Component, In
 
 from anfis_fpga.boards.yowasp import run_tool
+from anfis_fpga.files import scratch_folder
 from anfis_fpga.hdl.verilog import convert
 
 SEEDS = (1, 2, 3)
@@ -35,10 +35,10 @@ def _folder(component: Component, *, registered: bool) -> Iterator[Path]:
             else:
                 m.d.sync += outer.eq(inner)
         (inputs if member.flow == In else outputs)["_".join(map(str, path))] = outer
-    with tempfile.TemporaryDirectory() as name:
+    with scratch_folder() as folder:
         text = convert(m, top="top", inputs=inputs, outputs=outputs, header=[])
-        (Path(name) / "top.v").write_text(text)
-        yield Path(name)
+        (folder / "top.v").write_text(text)
+        yield folder
 
 
 def _synthesise(folder: Path, command: str) -> Counter[str]:

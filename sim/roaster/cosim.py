@@ -1,13 +1,12 @@
 """A roast with the controller's Verilog in the loop, under cocotb and Verilator."""
 
 import json
-import tempfile
 from dataclasses import asdict
-from pathlib import Path
 
 import numpy as np
 
 from anfis_fpga.errors import AnfisError
+from anfis_fpga.files import scratch_folder
 from anfis_fpga.hdl.roaster_law import TOP
 from anfis_fpga.model.roaster_law import FULL_HEAT
 from anfis_fpga.sim.roaster.loop import Roast, Trace
@@ -18,8 +17,8 @@ _TIME_LIMIT_S = 600
 
 def cosimulate(verilog: str, roast: Roast, seed: int) -> Trace:
     """Only the Verilog's heat drives the roaster. The probe's noise is `Loop`'s for this seed."""
-    with tempfile.TemporaryDirectory(prefix="anfis-fpga-") as name:
-        result = Path(name) / "trace.npz"
+    with scratch_folder() as folder:
+        result = folder / "trace.npz"
         job = {"roast": asdict(roast), "seed": seed, "result": str(result)}
         simulate(
             Rtl(TOP, {f"{TOP}.v": verilog}),

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from anfis_fpga.model import Floats, Ints, Model
+from anfis_fpga.model.pwm import locate
 from anfis_fpga.model.roaster_law import (
     CLIMB,
     ERROR_FRACTION,
@@ -94,9 +95,8 @@ def _core(core: Model, rules: Floats, inputs: Floats) -> tuple[Floats, Floats, l
     memberships: list[NDArray] = []
     slopes: list[NDArray] = []
     for knots, x in zip(core.knots, rows.T, strict=True):
-        below = np.searchsorted(knots[1:-1], x, "right")
+        below, upper = locate(knots, x)
         gap = np.diff(knots)[below]
-        upper = (x - knots[below]) / gap
         fired = (fired * len(knots))[..., None, :] + np.array([below, below + 1])
         memberships.append(np.array([1 - upper, upper], np.float32))
         slopes.append(np.array([-1 / gap, 1 / gap], np.float32))

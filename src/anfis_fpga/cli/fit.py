@@ -21,12 +21,6 @@ def _counts(
         raise click.BadParameter(f"{text!r} is not a count such as 5, or 5,7") from None
 
 
-sheet = click.option(
-    "--sheet",
-    metavar="NAME|N",
-    help="A spreadsheet's sheet, by name or number.  [default: the first with a table]",
-)
-
 fit_options = options.together(
     click.option(
         "--inputs",
@@ -38,7 +32,7 @@ fit_options = options.together(
         metavar="Y",
         help="Output column, or a rule base's output.  [default: the last column]",
     ),
-    sheet,
+    options.sheet,
     click.option(
         "--mfs",
         metavar="5|5,7",

@@ -35,6 +35,11 @@ chip_epochs = click.option(
     show_default=True,
     help="Steps of backpropagation, each followed by least squares.",
 )
+sheet = click.option(
+    "--sheet",
+    metavar="NAME|N",
+    help="A spreadsheet's sheet, by name or number.  [default: the first with a table]",
+)
 tolerance = click.option(
     "--tolerance",
     metavar="0.5%|0.02",

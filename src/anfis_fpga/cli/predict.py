@@ -5,13 +5,13 @@ from typing import Any
 
 import click
 
-from anfis_fpga.cli import fit, options
+from anfis_fpga.cli import options
 
 
 @click.command("predict")
 @click.argument("source", type=options.PATH)
 @click.argument("table", type=options.PATH)
-@fit.sheet
+@options.sheet
 @click.option("--fixed", is_flag=True, help="Give exactly what the hardware gives.")
 @options.default
 def command(source: Path, table: Path, **settings: Any) -> None:

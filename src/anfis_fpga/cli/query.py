@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from anfis_fpga.cli import fit, options
+from anfis_fpga.cli import options
 from anfis_fpga.errors import AnfisError, nearest_hint
 
 
@@ -15,7 +15,7 @@ from anfis_fpga.errors import AnfisError, nearest_hint
 @click.argument("inputs", nargs=-1, required=True, metavar="NAME=VALUE...|TABLE")
 @click.option("--port", metavar="PORT", help="The board's serial port, such as /dev/ttyUSB0.")
 @click.option("--simulate", is_flag=True, help="Ask the simulated design, with no board.")
-@fit.sheet
+@options.sheet
 def command(directory: Path, inputs: tuple[str, ...], **settings: Any) -> None:
     """Ask the core on the board, and print its answers as CSV.
 

@@ -1,14 +1,13 @@
 """One simulated roast, with the controller's integer model or its Verilog in the loop."""
 
 import logging
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from anfis_fpga import limits
+from anfis_fpga import limits, processes
 from anfis_fpga.api.roaster.inputs import MachineSource, ProfileSource, machine_and_profile
 from anfis_fpga.files import PathLike, staged
 from anfis_fpga.formats.controller_file import load_controller, save_controller
@@ -87,8 +86,8 @@ def simulate(
         from anfis_fpga.sim.roaster.cosim import check_equal, cosimulate
 
         # The report is drawn while the tools run, and is kept only if the two roasts are one.
-        with ThreadPoolExecutor(1) as pool:
-            assessed = pool.submit(assess, name := f"{TOP}.v")
+        name = f"{TOP}.v"
+        with processes.meanwhile(lambda: assess(name)) as (assessed,):
             verilog = controller_verilog(controller)
             check_equal(gateware := cosimulate(verilog, roast, seed), trace)
         result, files = assessed.result()
